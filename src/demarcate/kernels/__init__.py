@@ -1,0 +1,1 @@
+"""Compiled loops, and the one thread pool that runs them."""

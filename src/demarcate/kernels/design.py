@@ -1,0 +1,71 @@
+"""Products of the design matrix Z, dense and sparse parts together, over one tile of rows."""
+
+import numpy as np
+
+from demarcate.arrays import Floats, Indices
+from demarcate.kernels.compile import helper
+from demarcate.kernels.products import add_inner_products, combine_rows
+from demarcate.kernels.tiles import Columns
+
+
+@helper
+def tile_scores(
+    columns: Columns, rows: Indices, count: int, tile: Floats, coefficients: Floats, out: Floats
+) -> None:
+    """out = coefficients @ Z.T"""
+    combine_rows(coefficients, tile, count, out, len(tile))
+    _, _, _, starts, indices, values = columns
+    for k in range(len(coefficients) if len(starts) else 0):
+        sparse = coefficients[k, len(tile) :]
+        for i in range(count):
+            total = 0.0
+            for entry in range(np.uint64(starts[rows[i]]), np.uint64(starts[rows[i] + 1])):
+                total += sparse[np.uint32(indices[entry])] * values[entry]
+            out[k, i] += total
+
+
+@helper
+def add_tile_sums(
+    columns: Columns, rows: Indices, count: int, tile: Floats, weights: Floats, out: Floats
+) -> None:
+    """out += weights @ Z"""
+    add_inner_products(weights, tile, count, out, np.bool_(False))
+    _, _, _, starts, indices, values = columns
+    for k in range(len(weights) if len(starts) else 0):
+        sparse = out[k, len(tile) :]
+        for i in range(count):
+            weight = weights[k, i]
+            for entry in range(np.uint64(starts[rows[i]]), np.uint64(starts[rows[i] + 1])):
+                sparse[np.uint32(indices[entry])] += weight * values[entry]
+
+
+@helper
+def add_tile_gram(
+    columns: Columns,
+    rows: Indices,
+    count: int,
+    tile: Floats,
+    weights: Floats,
+    scratch: Floats,
+    out: Floats,
+) -> None:
+    """The lower triangle of out += Z.T @ diag(weights) @ Z. `scratch` is shaped like `tile`."""
+    dense = len(tile)
+    for j in range(dense):
+        for i in range(count):
+            scratch[j, i] = tile[j, i] * weights[i]
+    add_inner_products(scratch, tile, count, out, np.bool_(True))
+    _, _, _, starts, indices, values = columns
+    weighted_row = scratch[0] if dense <= scratch.shape[1] else np.empty(dense)
+    offset = np.uint64(dense)
+    for i in range(count if len(starts) else 0):
+        for j in range(dense):
+            weighted_row[j] = tile[j, i] * weights[i]
+        first, last = np.uint64(starts[rows[i]]), np.uint64(starts[rows[i] + 1])
+        for entry in range(first, last):
+            line, value = offset + np.uint32(indices[entry]), values[entry]
+            for j in range(dense):
+                out[line, j] += value * weighted_row[j]
+            value *= weights[i]
+            for other in range(first, entry + np.uint64(1)):
+                out[line, offset + np.uint32(indices[other])] += value * values[other]

@@ -1,0 +1,93 @@
+"""The one thread pool, and the limit that keeps BLAS threads from competing with it."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that the limit covers it too)
+from threadpoolctl import ThreadpoolController
+
+from demarcate import progress
+from demarcate.errors import DemarcateError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_PREFIX = "demarcate-worker"
+
+
+def thread_count() -> int:
+    """`DEMARCATE_THREADS` if it is set, else the number of cores this process may use."""
+    if setting := os.environ.get("DEMARCATE_THREADS"):
+        if not setting.isdecimal() or int(setting) < 1:
+            raise DemarcateError(f"DEMARCATE_THREADS must be 1 or more, not {setting!r}.")
+        return int(setting)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@cache
+def _executor(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, thread_name_prefix=_PREFIX)
+
+
+def ordered_map(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """Yield `function(item)` in the order of `items`, with few results waiting at once."""
+    if len(items) == 1 or threading.current_thread().name.startswith(_PREFIX):
+        yield from map(function, items)
+        return
+    threads = thread_count()
+    pending: deque[Future[Result]] = deque()
+    try:
+        for done in range(len(items)):
+            for item in items[done + len(pending) : done + threads + 2]:
+                pending.append(_executor(threads).submit(function, item))
+            yield pending.popleft().result()
+            progress.report(done + 1, len(items))
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+class _BlasLimit:
+    """Counts its users, because overlapping limits would restore each other's value."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.users = 0
+        self.limiter: Any = None
+
+
+_limit = _BlasLimit()
+_controller = cache(ThreadpoolController)
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """Keep BLAS on the calling thread. Its idle threads spin on the cores that the pool needs."""
+    with _limit.lock:
+        if _limit.users == 0:
+            _limit.limiter = _controller().limit(limits=1, user_api="blas")
+        _limit.users += 1
+    try:
+        yield
+    finally:
+        with _limit.lock:
+            _limit.users -= 1
+            if _limit.users == 0:
+                _limit.limiter.restore_original_limits()
+
+
+def _forget_parent_threads() -> None:
+    _executor.cache_clear()
+    _limit.lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_parent_threads)

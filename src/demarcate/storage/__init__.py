@@ -1,0 +1,1 @@
+"""The model archive: versioned JSON and arrays. It knows no model."""
