@@ -1,0 +1,1 @@
+"""From the user's tables and files to blocks of encoded rows."""

@@ -1,0 +1,171 @@
+"""Learned expansions of numeric columns: polynomials, natural splines, principal components.
+
+Each maps values (inputs, rows) to (outputs, rows), one row at a time, from stored parts alone.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from demarcate.arrays import Floats
+from demarcate.errors import DemarcateError
+from demarcate.storage.records import require
+
+_MOST_OUTPUTS = 100
+
+
+@dataclass(frozen=True)
+class Polynomial:
+    """Polynomials p_1 ... p_d of t = (x - centre) / scale, from a three-term recurrence.
+
+    p_(k+1) = ((t - shifts[k]) p_k - overlaps[k] p_(k-1)) / norms[k], with p_0 = `constant`.
+    """
+
+    centre: float
+    scale: float
+    constant: float
+    shifts: Floats
+    overlaps: Floats
+    norms: Floats
+
+    def __post_init__(self) -> None:
+        require(self.shifts.shape == self.overlaps.shape == self.norms.shape, "a polynomial")
+
+    @classmethod
+    def learn(cls, values: Floats, weights: Floats, label: str, degree: Any, raw: Any) -> Self:
+        """Orthonormal over the training rows, as in R, or with `raw` the plain powers."""
+        _require_count(degree, "degree", label)
+        shifts, overlaps, norms = np.zeros(degree), np.zeros(degree), np.ones(degree)
+        if raw:
+            return cls(0.0, 1.0, 1.0, shifts, overlaps, norms)
+        x, weights = _present(values, weights)
+        _require_distinct(x, degree + 1, label)
+        centre, scale = float(np.average(x, weights=weights)), float(np.ptp(x))
+        t, constant = (x - centre) / scale, float(weights.sum() ** -0.5)
+        previous, current = np.zeros_like(t), np.full_like(t, constant)
+        for k in range(degree):
+            shifts[k], overlaps[k] = weights @ (t * current**2), norms[k - 1] if k else 0.0
+            following = (t - shifts[k]) * current - overlaps[k] * previous
+            norms[k] = np.sqrt(weights @ following**2)
+            previous, current = current, following / norms[k]
+        return cls(centre, scale, constant, shifts, overlaps, norms)
+
+    def __call__(self, values: Floats) -> Floats:
+        t = (values[0] - self.centre) / self.scale
+        lines = [np.zeros_like(t), np.full_like(t, self.constant)]
+        for shift, overlap, norm in zip(self.shifts, self.overlaps, self.norms, strict=True):
+            lines.append(((t - shift) * lines[-1] - overlap * lines[-2]) / norm)
+        return np.array(lines[2:])
+
+
+@dataclass(frozen=True)
+class NaturalSpline:
+    """Cubic between the knots and linear outside. Output j is 1 at knot j and 0 at the others.
+
+    A coefficient is therefore the effect at that knot, measured from the first knot.
+    """
+
+    knots: Floats
+
+    def __post_init__(self) -> None:
+        require(len(self.knots) > 1 and (np.diff(self.knots) > 0).all(), "a spline")
+
+    @classmethod
+    def learn(cls, values: Floats, weights: Floats, label: str, df: Any, knots: Any) -> Self:
+        """The outer knots span the data. Inner ones are given, or lie at `df` - 1 quantiles."""
+        x, weights = _present(values, weights)
+        _require_distinct(x, 2, label)
+        if knots is None:
+            _require_count(df, "df", label)
+            inner = _quantiles(x, weights, np.arange(1, df) / df)
+        else:
+            knots = knots if isinstance(knots, tuple) else (knots,)
+            if df is not None or not all(
+                isinstance(knot, int | float) and x.min() < knot < x.max() for knot in knots
+            ):
+                raise DemarcateError(
+                    f"{label} takes either df, or knots between {x.min():g} and {x.max():g}."
+                )
+            inner = np.array(knots, dtype=np.float64)
+        return cls(np.unique([x.min(), *inner, x.max()]))
+
+    def __call__(self, values: Floats) -> Floats:
+        from scipy.interpolate import CubicSpline
+
+        heights = np.eye(len(self.knots))[1:]
+        spline = CubicSpline(self.knots, heights, axis=1, bc_type="natural")
+        inside = np.clip(values[0], self.knots[0], self.knots[-1])
+        return np.asarray(spline(inside) + spline(inside, 1) * (values[0] - inside))
+
+
+@dataclass(frozen=True)
+class PrincipalComponents:
+    """loadings @ (x - means), with a gap standing at the mean."""
+
+    means: Floats
+    loadings: Floats
+
+    def __post_init__(self) -> None:
+        require(self.loadings.shape[1:] == self.means.shape, "a set of principal components")
+
+    @classmethod
+    def learn(cls, values: Floats, weights: Floats, label: str, n: Any, scale: Any) -> Self:
+        """Of the correlation matrix, or without `scale` of the covariance matrix."""
+        _require_count(n, "n", label, most=len(values))
+        present = ~np.isnan(values)
+        means = np.where(present, values, 0) @ weights / np.maximum(present @ weights, 1e-300)
+        centred = np.where(present, values - means[:, None], 0)
+        varies = np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)
+        centred[~varies] = 0
+        total = weights.sum()
+        covariance = (centred * weights) @ centred.T / (total - 1 if total > 1 else total)
+        units = np.sqrt(np.where(varies & bool(scale), np.diag(covariance), 1))
+        variances, axes = np.linalg.eigh(covariance / np.outer(units, units))
+        if variances[-n] <= 1e-13 * variances[-1]:
+            raise DemarcateError(f"The columns of {label} have fewer than {n} components.")
+        axes = axes[:, ::-1][:, :n].T
+        axes *= np.sign(axes[np.arange(n), np.abs(axes).round(9).argmax(axis=1)])[:, None]
+        return cls(means, np.ascontiguousarray(axes / units))
+
+    def __call__(self, values: Floats) -> Floats:
+        out = np.zeros((len(self.loadings), values.shape[1]))
+        # Summed in a fixed order: BLAS rounds a row differently according to its neighbours.
+        for line, mean, loading in zip(values, self.means, self.loadings.T, strict=True):
+            out += loading[:, None] * np.where(np.isnan(line), 0, line - mean)
+        return out
+
+
+Basis = Polynomial | NaturalSpline | PrincipalComponents
+BASES: dict[str, type[Basis]] = {
+    "poly": Polynomial,
+    "ns": NaturalSpline,
+    "pca": PrincipalComponents,
+}
+
+
+def _present(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    present = ~np.isnan(values[0])
+    return values[0][present], weights[present]
+
+
+def _quantiles(x: Floats, weights: Floats, probabilities: Floats) -> Floats:
+    """Interpolated quantiles of the sample in which each value stands `weights` times."""
+    order = np.argsort(x)
+    ends = np.cumsum(weights[order] / min(1.0, weights.mean()))
+    places = (ends[-1] - 1) * probabilities
+    neighbours = np.searchsorted(ends, [np.floor(places), np.floor(places) + 1], side="right")
+    below, above = x[order[np.minimum(neighbours, len(x) - 1)]]
+    return np.asarray(below + (above - below) * (places % 1))
+
+
+def _require_count(count: Any, option: str, label: str, most: int = _MOST_OUTPUTS) -> None:
+    if type(count) is not int or not 1 <= count <= most:
+        raise DemarcateError(f"{label} needs {option}= a whole number from 1 to {most}.")
+
+
+def _require_distinct(x: Floats, needed: int, label: str) -> None:
+    if (found := len(np.unique(x))) < needed:
+        raise DemarcateError(
+            f"{label} needs at least {needed} distinct values and has {found}. Use a simpler term."
+        )

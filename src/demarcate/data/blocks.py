@@ -1,0 +1,250 @@
+"""Blocks of encoded rows, and statistics merged over them.
+
+A solver states what it needs as the statistic of a block and the merge of two. Where the rows
+are cut depends on their shape alone and results merge in order, so the number of threads never
+changes an answer.
+"""
+
+import functools
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+from demarcate.arrays import Array, Codes, Floats, Indices
+from demarcate.kernels import blockwise
+from demarcate.kernels.pool import ordered_map
+from demarcate.kernels.tiles import ADDRESS, INDICATOR, SINGLE, STRIDE, TILE, Columns
+
+Statistic = TypeVar("Statistic")
+
+_BLOCK_CELLS = 2**21
+_FEWEST_ROWS = 2 * TILE
+_NO_SPARSE = (np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0))
+
+
+@dataclass(frozen=True)
+class DenseColumns:
+    """Float columns that kernels read in place, with the arrays that own their memory."""
+
+    sources: Indices
+    owners: tuple[Array, ...]
+
+    @classmethod
+    def of(cls, arrays: Sequence[Array]) -> Self:
+        sources = np.zeros((4, len(arrays)), np.int64)
+        for j, array in enumerate(arrays):
+            sources[:INDICATOR, j] = array.ctypes.data, array.strides[0], array.itemsize == 4
+        return cls(sources, tuple(arrays))
+
+    @classmethod
+    def in_matrix(cls, matrix: Array, positions: Indices) -> Self:
+        if matrix.dtype not in (np.float32, np.float64):
+            matrix = matrix.astype(np.float64)
+        sources = np.zeros((4, len(positions)), np.int64)
+        sources[ADDRESS] = positions * matrix.strides[1] + matrix.ctypes.data
+        sources[STRIDE], sources[SINGLE] = matrix.strides[0], matrix.itemsize == 4
+        return cls(sources, (matrix,))
+
+    def select(self, positions: Indices, *, as_gaps: bool = False) -> Self:
+        sources = self.sources.take(positions, axis=1)
+        sources[INDICATOR] = as_gaps
+        return replace(self, sources=sources)
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(np.hstack([self.sources, other.sources]), self.owners + other.owners)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows of a design matrix Z. `labels` and `weights` cover every row of its table."""
+
+    columns: Columns
+    owners: tuple[Array, ...]
+    width: int
+    rows: Indices
+    labels: Codes = field(default_factory=lambda: _NO_SPARSE[1])
+    weights: Floats = field(default_factory=lambda: _NO_SPARSE[2])
+
+    @classmethod
+    def of(cls, dense: DenseColumns, scaling: Floats, rest: Any, n_rows: int) -> Self:
+        """All rows of an intercept, `dense` and the sparse matrix `rest`, which may be None."""
+        width = 1 + dense.sources.shape[1] + (0 if rest is None else rest.shape[1])
+        columns = Columns(dense.sources, scaling, np.zeros(3, np.int64), *_sparse_parts(rest))
+        return cls(columns, dense.owners, width, np.arange(n_rows))
+
+    def __reduce__(self) -> Any:
+        raise TypeError("A block holds addresses, which mean nothing to another process.")
+
+    @property
+    def dense_width(self) -> int:
+        """The number of dense columns, the intercept among them."""
+        return int(self.columns.sources.shape[1]) + 1
+
+    @property
+    def row_labels(self) -> Codes:
+        return self.labels.take(self.rows)
+
+    @property
+    def row_weights(self) -> Floats:
+        return self.weights.take(self.rows)
+
+    def subset(self, positions: Indices) -> Self:
+        """Some of this block's rows, by their ascending positions in it."""
+        return replace(self, rows=self.rows[positions])
+
+    def scores(self, coefficients: Floats) -> Floats:
+        """coefficients @ Z.T"""
+        out = np.empty((len(coefficients), len(self.rows)))
+        blockwise.linear_scores(self.columns, self.rows, self.checked(coefficients, 1), out)
+        return out
+
+    def quadratic(self, forms: Floats) -> Floats:
+        """z' form z for each form (see `fold`) and each row z, as (forms, rows)."""
+        out = np.zeros((len(forms), len(self.rows)))
+        blockwise.quadratic_scores(self.columns, self.rows, self.checked(forms, 2), out)
+        return out
+
+    def sums(self, weights: Floats) -> Floats:
+        """weights @ Z"""
+        out = np.zeros((len(weights), self.width))
+        blockwise.weighted_sums(self.columns, self.rows, np.ascontiguousarray(weights), out)
+        return out
+
+    def grams(self, weights: Floats) -> Floats:
+        """The lower triangle of Z.T @ diag(w) @ Z for each line w of `weights` (see `mirror`)."""
+        out = np.zeros((len(weights), self.width, self.width))
+        blockwise.weighted_grams(self.columns, self.rows, np.ascontiguousarray(weights), out)
+        return out
+
+    def dense_part(self) -> Floats:
+        """The intercept and the dense columns, as (columns, rows)."""
+        out = np.empty((self.dense_width, len(self.rows)))
+        blockwise.dense_part(self.columns, self.rows, out)
+        return out
+
+    def sparse_part(self) -> Any:
+        """The sparse columns, as a compressed-row matrix (rows, columns)."""
+        if self.width == self.dense_width:
+            return sparse.csr_array((len(self.rows), 0))
+        return self.all_sparse_rows()[self.rows]
+
+    def all_sparse_rows(self) -> Any:
+        """The sparse columns for every row of the table."""
+        *_, starts, indices, values = self.columns
+        if starts[-1] < 2**31:
+            starts = starts.astype(np.int32)  # or SciPy would widen, and so copy, all indices
+        shape = len(starts) - 1, self.width - self.dense_width
+        return sparse.csr_array((values, indices, starts), shape)
+
+    def to_array(self) -> Floats:
+        """Z itself. For few rows only."""
+        return np.hstack([self.dense_part().T, self.sparse_part().toarray()])
+
+    def checked(self, array: Floats, n_axes: int) -> Floats:
+        """`array` as a kernel needs it: kernels trust that its last axes run over Z's columns."""
+        if array.shape[1:] != (self.width,) * n_axes:
+            raise ValueError(f"Shape {array.shape} does not suit {self.width} columns.")
+        return np.require(array, np.float64, "CW")
+
+    def split(self, effort: float = 1) -> list[Self]:
+        """Cut the rows for work that costs `effort` times a plain reading."""
+        entries = len(self.columns.values) / max(1, len(self.columns.starts))
+        parts = cut(self.rows, (self.dense_width + 4 * entries + 8) * effort)
+        return [self] if len(parts) == 1 else [replace(self, rows=rows) for rows in parts]
+
+
+class RowBlocks:
+    """Labelled, weighted rows. This is all that a solver knows about where the data are."""
+
+    def __init__(self, whole: Block, n_classes: int) -> None:
+        self.whole = whole
+        self.n_classes = n_classes
+        self.n_rows, self.width, self.dense_width = len(whole.rows), whole.width, whole.dense_width
+
+    @cached_property
+    def class_weights(self) -> Floats:
+        return self.reduce(
+            lambda block: np.bincount(block.row_labels, block.row_weights, self.n_classes).astype(
+                np.float64
+            )
+        )
+
+    def map(
+        self, statistic: Callable[[Block], Statistic], effort: float = 1
+    ) -> Iterator[Statistic]:
+        """The statistic of each block, in order."""
+        return ordered_map(statistic, self.whole.split(effort))
+
+    def reduce(
+        self,
+        statistic: Callable[[Block], Statistic],
+        merge: Callable[[Statistic, Statistic], Statistic] = operator.iadd,
+        effort: float = 1,
+    ) -> Statistic:
+        """The statistic of all rows."""
+        return functools.reduce(merge, self.map(statistic, effort))
+
+    def select(self, chosen: Indices) -> "RowBlocks":
+        """The same rows with only the `chosen` columns, which ascend from the intercept."""
+        if len(chosen) == self.width:
+            return self
+        whole, dense = self.whole, chosen[1 : np.searchsorted(chosen, self.dense_width)] - 1
+        columns = whole.columns._replace(
+            sources=whole.columns.sources.take(dense, axis=1),
+            scaling=whole.columns.scaling.take(dense, axis=1),
+        )
+        places = chosen[1 + len(dense) :] - self.dense_width
+        rest = whole.all_sparse_rows()[:, places] if len(places) else None
+        columns = Columns(*columns[:3], *_sparse_parts(rest))
+        return RowBlocks(replace(whole, columns=columns, width=len(chosen)), self.n_classes)
+
+    def sample(self, size: int) -> "RowBlocks":
+        """A compact copy of about `size` rows, rich in rare classes and weighted to match all."""
+        shares = self.class_weights / self.class_weights.sum()
+        rates = np.minimum(1, size / (self.n_rows * np.sqrt(shares) * np.sqrt(shares).sum()))
+        random = np.random.default_rng(0)
+        drawn = random.choice(self.n_rows, int(rates.max() * self.n_rows), False, shuffle=False)
+        rows = self.whole.rows[np.sort(drawn)]
+        rows = rows[random.random(len(rows)) * rates.max() < rates[self.whole.labels[rows]]]
+        part = replace(self.whole, rows=rows)
+        lines = np.hstack(list(ordered_map(Block.dense_part, part.split(4))))[1:]
+        scaling = np.repeat([[0.0], [1.0]], len(lines), axis=1)
+        dense = DenseColumns.in_matrix(lines.T, np.arange(len(lines)))
+        rest = part.sparse_part() if self.width > self.dense_width else None
+        copy = Block.of(dense, scaling, rest, len(rows))
+        copy.columns.status[:] = self.whole.columns.status
+        weights = part.row_weights / rates[part.row_labels]
+        return RowBlocks(replace(copy, labels=part.row_labels, weights=weights), self.n_classes)
+
+
+def _sparse_parts(matrix: Any) -> tuple[Indices, Codes, Floats]:
+    if matrix is None:
+        return _NO_SPARSE
+    return (
+        np.require(matrix.indptr, np.int64, "CW"),
+        np.require(matrix.indices, np.int32, "CW"),
+        np.require(matrix.data, np.float64, "CW"),
+    )
+
+
+def cut(rows: Indices, cells_per_row: float) -> list[Indices]:
+    """Equal parts of a handy size. Their number is a power of two, to share out evenly."""
+    wanted = min(len(rows) * cells_per_row / _BLOCK_CELLS, len(rows) / _FEWEST_ROWS)
+    if wanted <= 0.25 or len(rows) < 2 * _FEWEST_ROWS:
+        return [rows]
+    return np.array_split(rows, 2 ** max(1, int(np.ceil(np.log2(wanted)))))
+
+
+def mirror(lower: Floats) -> Floats:
+    """Symmetric matrices from their lower triangles."""
+    return np.where(np.tri(lower.shape[-1], dtype=bool), lower, np.swapaxes(lower, -1, -2))
+
+
+def fold(matrices: Floats) -> Floats:
+    """Lower triangular matrices with the same quadratic forms, at half the work to evaluate."""
+    return np.tril(matrices) + np.tril(np.swapaxes(matrices, -1, -2), -1)

@@ -1,0 +1,181 @@
+"""The learned factors of terms: categories, and numbers derived from columns."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from demarcate.arrays import Codes, Floats, Indices, Mask
+from demarcate.data.bases import BASES, Basis, NaturalSpline
+from demarcate.data.blocks import DenseColumns
+from demarcate.data.column import (
+    Categories,
+    as_categories,
+    level_text,
+    match_levels,
+    parse_number,
+    recode,
+)
+from demarcate.data.expressions import Expression, column_names, compute
+from demarcate.data.formula import Call
+from demarcate.data.profile import Profile
+from demarcate.data.schema import Doubt, Reading, first_row
+from demarcate.errors import DemarcateError, not_found
+from demarcate.storage.records import require
+
+MAX_LEVELS = 5_000
+_FEW_LEVELS = 20  # so few numerals may well be codes, such as 1, 2, 3 and "4+"
+
+
+@dataclass(frozen=True)
+class Category:
+    """A column read as levels. The first is the reference; a gap, if training had any, the last.
+
+    One further code stands for any value that training did not have.
+    """
+
+    label: str
+    column: str
+    levels: list[str]
+    has_gaps: bool
+    shares: Floats
+
+    def __post_init__(self) -> None:
+        require(self.shares.shape == (len(self.levels) + self.has_gaps,), "a list of levels")
+
+    @classmethod
+    def learn(cls, call: Call, reading: Reading, rows: Indices, weights: Floats) -> Self:
+        name = str(call.arguments[0])
+        found = _read_categories(reading, name)
+        codes = found.codes if len(rows) == len(weights) else found.codes[rows]
+        kept = weights if len(rows) == len(weights) else weights[rows]
+        totals = np.bincount(codes + 1, kept, len(found.levels) + 1)
+        present = np.flatnonzero(totals[1:]).tolist()
+        if not call.function and not found.declared:
+            _refuse_numbers_as_text(found, present, name)
+        if len(present) > MAX_LEVELS:
+            raise DemarcateError(
+                f"Column {name!r} has {len(present):,} different values, more than the "
+                f"{MAX_LEVELS:,} levels that a category may have. Leave it out, or group them."
+            )
+        levels = [level_text(found.levels[code]) for code in present]
+        if (reference := dict(call.options).get("ref")) is not None:
+            (place,) = match_levels([reference], levels)
+            if place < 0:
+                raise not_found(f"level of {name!r} called", reference, levels)
+            levels.insert(0, levels.pop(place))
+            present.insert(0, present.pop(place))
+        has_gaps = bool(totals[0] > 0)
+        shares = totals[[code + 1 for code in present] + [0] * has_gaps] / totals.sum()
+        return cls(f"C({name})" if call.function else name, name, levels, has_gaps, shares)
+
+    @property
+    def names(self) -> list[str]:
+        """What the dummy of each level is called."""
+        gap = "(missing)" if "missing" in self.levels else "missing"
+        return [f"{self.column}[{level}]" for level in self.levels + [gap] * self.has_gaps]
+
+    def pattern(self, *, with_reference: bool) -> Any:
+        """Each code's dummies. Those of an unseen value are their training averages."""
+        every = sparse.vstack([sparse.eye_array(len(self.shares)), self.shares[None]], "csr")
+        return every if with_reference else every[:, 1:]
+
+    def codes(self, reading: Reading) -> Codes:
+        found, unseen = _read_categories(reading, self.column), len(self.shares)
+        matched = match_levels(found.levels, self.levels)
+        gap = unseen - 1 if self.has_gaps else unseen
+        codes = recode(found.codes, np.where(matched < 0, unseen, matched), gap)
+        if len(codes) and codes.max() == unseen:
+            gaps = found.gaps()
+            reading.doubts.append(Doubt(self.column, "unseen category", (codes == unseen) & ~gaps))
+            reading.doubts.append(Doubt(self.column, "missing", (codes == unseen) & gaps))
+        return codes
+
+
+@dataclass(frozen=True)
+class Derived:
+    """Numbers computed from columns: an expression, or a basis applied to expressions."""
+
+    label: str
+    arguments: tuple[Expression, ...]
+    basis: Basis | None
+    profile: Profile
+
+    @classmethod
+    def learn(
+        cls, call: Call, reading: Reading, rows: Indices, weights: Floats, notes: list[str]
+    ) -> Self:
+        values, undefined = _compute(call.arguments, reading)
+        if (row := first_row(undefined, rows)) is not None:
+            names = dict.fromkeys(name for part in call.arguments for name in column_names(part))
+            where = ", ".join(f"{name} = {reading.named_numbers(name)[row]:g}" for name in names)
+            raise DemarcateError(
+                f"{call.label} is undefined in row {row + 1:,}, where {where}. "
+                "Change the term, as in log(x + 1), or correct the value."
+            )
+        basis, options = None, dict(call.options)
+        if call.function:
+            basis = BASES[call.function].learn(
+                values[:, rows], weights[rows], call.label, **options
+            )
+        if isinstance(basis, NaturalSpline) and len(basis.knots) <= (options["df"] or 0):
+            notes.append(
+                f"Tied values leave {call.label} with {len(basis.knots) - 1} degrees of freedom."
+            )
+        outputs = _expand(basis, values)
+        names_of_outputs = [call.label] * len(outputs)
+        profile = Profile.measure(DenseColumns.of(list(outputs)), rows, weights, names_of_outputs)
+        return cls(call.label, call.arguments, basis, profile)
+
+    @property
+    def names(self) -> list[str]:
+        if self.basis is None:
+            return [self.label]
+        return [f"{self.label}[{number + 1}]" for number in range(len(self.profile.mean))]
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(name for part in self.arguments for name in column_names(part)))
+
+    def values(self, reading: Reading) -> Floats:
+        """The outputs as (outputs, rows), with NaN where they are missing or undefined."""
+        values, undefined = _compute(self.arguments, reading)
+        reading.doubts.append(Doubt(self.label, "undefined", undefined))
+        return _expand(self.basis, values)
+
+
+def _compute(arguments: tuple[Expression, ...], reading: Reading) -> tuple[Floats, Mask]:
+    values = np.array([compute(argument, reading.named_numbers) for argument in arguments])
+    undefined = np.zeros(values.shape[1], bool)
+    for line, argument in zip(values, arguments, strict=True):
+        gaps = np.any([np.isnan(reading.named_numbers(n)) for n in column_names(argument)], axis=0)
+        unusable = ~np.isfinite(line)
+        undefined |= unusable & ~gaps
+        line[unusable | gaps] = np.nan
+    return values, undefined
+
+
+def _expand(basis: Basis | None, values: Floats) -> Floats:
+    with np.errstate(all="ignore"):  # far outside the training range a power may overflow
+        return values if basis is None else basis(values)
+
+
+def _read_categories(reading: Reading, name: str) -> Categories:
+    return as_categories(reading.table.column(reading.positions[reading.schema.place[name]]))
+
+
+def _refuse_numbers_as_text(found: Categories, present: list[int], name: str) -> None:
+    """A numeric column with a stray word in it must not turn into hundreds of levels."""
+    if len(present) <= _FEW_LEVELS:
+        return
+    words = [code for code in present if parse_number(found.levels[code]) is None]
+    way_out = f"If it is a category, write C({name}) in a formula."
+    if not words:
+        raise DemarcateError(f"Column {name!r} holds numbers as text. Convert it. {way_out}")
+    if len(words) < len(present) / 4:
+        row = int(np.isin(found.codes, words).argmax())
+        raise DemarcateError(
+            f"Column {name!r} is mostly numbers but has {found.levels[found.codes[row]]!r} in row "
+            f"{row + 1:,}. Correct such values or leave them empty. {way_out}"
+        )

@@ -1,0 +1,5 @@
+"""Tables in files."""
+
+from demarcate.data.files.reading import read_table
+
+__all__ = ["read_table"]

@@ -1,0 +1,111 @@
+"""Class labels and row weights, checked."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from demarcate.arrays import Array, Codes, Floats, Indices
+from demarcate.data.column import (
+    Column,
+    Level,
+    as_categories,
+    as_numbers,
+    level_text,
+    match_levels,
+    recode,
+)
+from demarcate.data.schema import first_row
+from demarcate.data.table import Table
+from demarcate.errors import DemarcateError, listing, not_found
+from demarcate.storage.records import require
+
+MAX_CLASSES = 1_000
+
+
+@dataclass(frozen=True)
+class Classes:
+    """The classes in sorted order. Everything inside the library uses their positions."""
+
+    labels: list[Level]
+
+    def __post_init__(self) -> None:
+        require(len(set(self.names)) == len(self.labels), "the list of classes")
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [level_text(label) for label in self.labels]
+
+    @cached_property
+    def array(self) -> Array:
+        textual = any(isinstance(label, str) for label in self.labels)
+        return np.array(self.labels, dtype=object if textual else None)
+
+    def position(self, label: object) -> int:
+        """The position of a class that the user names."""
+        (position,) = match_levels([label], self.labels)
+        if position < 0:
+            raise not_found("class", label, self.names)
+        return int(position)
+
+    def codes(self, column: Column, rows: Indices) -> Codes:
+        """Every row's class. Those of `rows` must be known."""
+        found = as_categories(column)
+        unknown = len(self)
+        positions = match_levels(found.levels, self.labels)
+        codes = recode(found.codes, np.where(positions < 0, unknown, positions))
+        if (row := first_row(codes == unknown, rows)) is not None:
+            raise DemarcateError(
+                f"Row {row + 1:,} has the label {level_text(found.levels[found.codes[row]])!r}, "
+                f"which is not among the model's classes: {listing(self.names)}. "
+                "Correct it or leave the row out."
+            )
+        return codes
+
+
+def find_classes(column: Column, rows: Indices, name: str) -> tuple[Classes, Codes]:
+    """The classes that occur in `rows`, and every row's position among them."""
+    found = as_categories(column)
+    codes = found.codes if len(rows) == len(found.codes) else found.codes[rows]
+    present = np.flatnonzero(np.bincount(codes, minlength=len(found.levels))).tolist()
+    for label in (found.levels[code] for code in present):
+        if isinstance(label, float) and not label.is_integer():
+            raise DemarcateError(
+                f"Unknown label type: {name} is continuous, with values such as {label:g}. "
+                "A classifier needs classes: cut it into groups, or choose another column."
+            )
+    if len(present) > MAX_CLASSES:
+        raise DemarcateError(
+            f"{name} has {len(present):,} different values, and the limit is {MAX_CLASSES:,} "
+            "classes. Is it the right column?"
+        )
+    present.sort(key=lambda code: (isinstance(found.levels[code], str), found.levels[code]))
+    classes = Classes([found.levels[code] for code in present])
+    if present == list(range(len(found.levels))):
+        return classes, found.codes
+    positions = np.full(len(found.levels), -1)
+    positions[present] = np.arange(len(present))
+    return classes, recode(found.codes, positions)
+
+
+def read_weights(table: Table, sample_weight: Any) -> Floats:
+    """How many rows each row stands for, from a column's name, values or None."""
+    if sample_weight is None:
+        return np.ones(table.n_rows)
+    return checked_weights(table.vector(sample_weight, "sample_weight"))
+
+
+def checked_weights(column: Column) -> Floats:
+    weights = np.array(as_numbers(column, "number", "sample_weight"), dtype=np.float64)
+    for row in np.flatnonzero(~((weights >= 0) & (weights < 1e100)))[:1]:
+        problem = "missing" if np.isnan(weights[row]) else f"{weights[row]:g}"
+        raise DemarcateError(
+            f"The weight of row {row + 1:,} is {problem}. Weights must be finite and not negative."
+        )
+    if len(weights) and not weights.any():
+        raise DemarcateError("Every weight is zero. Give at least one non-zero weight.")
+    return weights

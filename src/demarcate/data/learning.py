@@ -1,0 +1,123 @@
+"""Choosing the terms for a table, and learning their encoding from the training rows."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from demarcate.arrays import Floats, Indices
+from demarcate.data.blocks import DenseColumns
+from demarcate.data.column import Numbers
+from demarcate.data.encoder import Encoder, TermValues, sparse_input
+from demarcate.data.expressions import column_names
+from demarcate.data.factors import Category, Derived
+from demarcate.data.formula import Call, Term, bare, compile_formula
+from demarcate.data.layout import Layout
+from demarcate.data.profile import InfiniteValueError, Profile
+from demarcate.data.schema import Kind, Reading, Schema
+from demarcate.data.table import Table
+from demarcate.errors import DemarcateError, listing
+
+
+def plan_terms(
+    table: Table, formula: str | None, reserved: Collection[str], target: str | None
+) -> tuple[list[Term] | None, Reading]:
+    """The terms and the columns that they read. No terms means each column of a bare matrix."""
+    inputs = [name for name in table.names if name not in reserved]
+    if not inputs and formula is None:
+        raise DemarcateError(
+            f"Found 0 feature(s) (shape=({table.n_rows}, 0)) while a minimum of 1 is required. "
+            "Give at least one predictor column."
+        )
+    if formula is not None and table.sparse is not None:
+        raise DemarcateError("A formula needs a table or a dense array, not a sparse matrix.")
+    if formula is None and not reserved and (table.matrix is not None or table.sparse is not None):
+        every = np.arange(table.width)
+        return None, Reading(Schema(inputs, False, every, ["number"] * table.width), table, every)
+
+    def kind_of(name: str) -> Kind:
+        column = table.column(table.position(name))
+        return column.kind if isinstance(column, Numbers) else "category"
+
+    if formula is None:
+        terms: list[Term] = [(bare(name),) for name in inputs]
+    else:
+        predictors = [name for name in inputs if name != target]
+        terms = compile_formula(formula, table.names, predictors, lambda n: kind_of(n) == "number")
+    kinds: dict[str, Kind] = {}
+    for call in dict.fromkeys(call for term in terms for call in term):
+        for name in (name for part in call.arguments for name in column_names(part)):
+            if name in reserved or name == target:
+                raise DemarcateError(
+                    f"Column {name!r} holds the class or the weight, so it cannot be a predictor."
+                )
+            if call.function == "C":
+                kinds.setdefault(name, "category")
+                continue
+            kinds[name] = kind_of(name)
+            if call.column is None and kinds[name] == "category":
+                raise DemarcateError(f"{call.label} needs numbers, but {name!r} is a category.")
+    names = sorted(kinds, key=lambda name: kinds[name] == "category")
+    places = {name: place for place, name in enumerate(inputs)}
+    used = np.array([places[name] for name in names], np.int64)
+    schema = Schema(inputs, table.given_names is not None, used, [kinds[name] for name in names])
+    return terms, Reading(schema, table, np.array([*map(table.position, names)], np.int64))
+
+
+def learn_encoder(
+    terms: list[Term] | None, reading: Reading, rows: Indices, weights: Floats, notes: list[str]
+) -> Encoder:
+    """Learn centres, levels, knots and the like from `rows` alone."""
+    schema, keeps_sparse = reading.schema, reading.table.sparse is not None
+    names = schema.names[: schema.n_numbers]
+    if keeps_sparse:
+        matrix = sparse_input(reading)
+        profile = Profile.measure_sparse(
+            matrix if len(rows) == len(weights) else matrix[rows], names
+        )
+    else:
+        try:
+            profile = Profile.measure(reading.dense(), rows, weights, names)
+        except InfiniteValueError:
+            reading.refuse_infinities(rows)
+            raise
+    factors: list[Category | Derived] = []
+    numbers: dict[Call, int] = {}
+    for call in dict.fromkeys(call for term in terms or () for call in term):
+        if call.column is not None and schema.place[call.column] < schema.n_numbers:
+            numbers[call] = schema.place[call.column]
+            continue
+        numbers[call] = schema.n_numbers + len(factors)
+        if call.column is not None or call.function == "C":
+            factors.append(Category.learn(call, reading, rows, weights))
+        else:
+            factors.append(Derived.learn(call, reading, rows, weights, notes))
+    if terms is None:
+        numbered: list[tuple[int, ...]] = [(source,) for source in range(schema.n_numbers)]
+    else:
+        numbered = [tuple(numbers[call] for call in term) for term in terms]
+    product_profile = _profile_products(
+        Layout(schema, profile, factors, numbered), reading, rows, weights
+    )
+    encoder = Encoder(schema, profile, factors, numbered, product_profile, keeps_sparse)
+    notes += _notes(encoder)
+    return encoder
+
+
+def _profile_products(layout: Layout, reading: Reading, rows: Indices, weights: Floats) -> Profile:
+    values_of = TermValues(layout, reading)
+    dense = DenseColumns.of([values_of.product(piece) for piece in layout.products])
+    return Profile.measure(
+        dense, rows, weights, [layout.term_names[p.term] for p in layout.products]
+    )
+
+
+def _notes(encoder: Encoder) -> list[str]:
+    categories = [factor for factor in encoder.factors if isinstance(factor, Category)]
+    found = {
+        "Gaps in {} are filled with the training mean and marked by an indicator.": [
+            encoder.schema.names[source] for source in encoder.layout.gaps
+        ],
+        "Gaps in {} form a level of their own.": [c.column for c in categories if c.has_gaps],
+        "Left out as constant: {}.": [c.column for c in categories if len(c.shares) == 1],
+    }
+    return [note.format(listing(dict.fromkeys(names))) for note, names in found.items() if names]

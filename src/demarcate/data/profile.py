@@ -1,0 +1,116 @@
+"""The centre, spread and range of numeric columns."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+from demarcate.arrays import Floats, Indices, Mask
+from demarcate.data.blocks import DenseColumns, cut
+from demarcate.errors import DemarcateError
+from demarcate.kernels.pool import ordered_map
+from demarcate.kernels.profile import GAPS, HIGH, LOW, ORIGIN, SQUARES, SUM, WEIGHT, profile_sums
+from demarcate.storage.records import require
+
+_LARGEST_VALUE = 1e140  # beyond it, and below its inverse, sums of squares leave float64
+_ROUNDING = 4 * np.finfo(np.float64).eps
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Each column over the training rows. A constant column has a spread of exactly 0."""
+
+    mean: Floats
+    spread: Floats
+    low: Floats
+    high: Floats
+    has_gaps: Mask
+
+    def __post_init__(self) -> None:
+        parts = [getattr(self, field.name) for field in fields(self)]
+        require(
+            all(part.shape == (len(self.mean),) and np.isfinite(part).all() for part in parts),
+            "a column profile",
+        )
+
+    @classmethod
+    def measure(
+        cls, dense: DenseColumns, rows: Indices, weights: Floats, names: Sequence[str]
+    ) -> Self:
+        if not len(names):
+            return cls(*np.zeros((4, 0)), has_gaps=np.zeros(0, bool))
+        total = _totals(dense, rows, weights)
+        present = total[WEIGHT] > 0
+        low, high = np.where(present, total[[LOW, HIGH]], 0.0)
+        _require_moderate(np.maximum(np.abs(low), np.abs(high)), names)
+        variance = np.maximum(total[SQUARES], 0) / np.where(present, total[WEIGHT], 1)
+        varies = high - low > _ROUNDING * np.maximum(np.abs(low), np.abs(high))
+        spread = np.where(varies, np.sqrt(variance), 0.0)
+        return cls(total[ORIGIN].copy(), spread, low, high, total[GAPS] > 0)
+
+    @classmethod
+    def measure_sparse(cls, matrix: Any, names: Sequence[str]) -> Self:
+        """Sparse columns are not centred, which would fill them, and are scaled by their peak."""
+        low, high = np.zeros((2, matrix.shape[1]))
+        np.minimum.at(low, matrix.indices, matrix.data)
+        np.maximum.at(high, matrix.indices, matrix.data)
+        peak = np.maximum(high, -low)
+        _require_moderate(peak, names)
+        return cls(np.zeros_like(peak), peak, low, high, np.zeros(len(peak), bool))
+
+    @property
+    def factor(self) -> Floats:
+        """What standardises a centred column: 1 / spread, or 0 for a constant one."""
+        return np.asarray(
+            np.divide(1, self.spread, out=np.zeros_like(self.spread), where=self.spread > 0)
+        )
+
+
+def column_ranges(dense: DenseColumns, n_rows: int) -> Floats:
+    """The least and the greatest value of each column."""
+    return _totals(dense, np.arange(n_rows), np.ones(n_rows))[[LOW, HIGH]]
+
+
+def _totals(dense: DenseColumns, rows: Indices, weights: Floats) -> Floats:
+    width = dense.sources.shape[1]
+
+    def of_block(part: Indices) -> Floats:
+        out = np.zeros((width, 7))
+        profile_sums(dense.sources, part, weights, out)
+        with np.errstate(all="ignore"):  # values too large to square are refused by their range
+            offset = out[:, SUM] / np.maximum(out[:, WEIGHT], np.finfo(np.float64).tiny)
+            out[:, SQUARES] -= offset * out[:, SUM]
+            out[:, ORIGIN] += offset
+        return out
+
+    return functools.reduce(_merge, ordered_map(of_block, cut(rows, width + 8))).T
+
+
+def _merge(first: Floats, second: Floats) -> Floats:
+    """Chan's formula, with the mean held where a block's origin was."""
+    weight = first[:, WEIGHT] + second[:, WEIGHT]
+    share = second[:, WEIGHT] / np.where(weight > 0, weight, 1)
+    with np.errstate(all="ignore"):
+        shift = second[:, ORIGIN] - first[:, ORIGIN]
+        first[:, SQUARES] += second[:, SQUARES] + shift**2 * first[:, WEIGHT] * share
+        first[:, ORIGIN] += shift * share
+    first[:, WEIGHT] = weight
+    first[:, GAPS] += second[:, GAPS]
+    first[:, LOW] = np.minimum(first[:, LOW], second[:, LOW])
+    first[:, HIGH] = np.maximum(first[:, HIGH], second[:, HIGH])
+    return first
+
+
+class InfiniteValueError(DemarcateError):
+    """Raised by a profile, which knows the column; the caller may be able to name the row."""
+
+
+def _require_moderate(peaks: Floats, names: Sequence[str]) -> None:
+    extreme = (peaks > _LARGEST_VALUE) | ((peaks > 0) & (peaks < 1 / _LARGEST_VALUE))
+    for position in np.flatnonzero(extreme):
+        raise (InfiniteValueError if np.isinf(peaks[position]) else DemarcateError)(
+            f"Column {names[position]!r} has values of size {peaks[position]:.3g}, outside the "
+            f"{1 / _LARGEST_VALUE:g} to {_LARGEST_VALUE:g} that can be fitted. Rescale it."
+        )

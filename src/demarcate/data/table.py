@@ -1,0 +1,139 @@
+"""One view of arrays, sparse matrices, and pandas, polars and Arrow tables."""
+
+import copy
+import os
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from demarcate.arrays import Array
+from demarcate.data.column import Column, to_array, to_column
+from demarcate.errors import DemarcateError, listing, not_found
+
+
+class Table:
+    """Columns by position, read on demand. Unnamed ones are called x0, x1 and so on."""
+
+    def __init__(self, data: Any) -> None:
+        self.given_names: list[str] | None = None
+        self.matrix: Array | None = None  # set if all columns are numbers in one array
+        self.sparse: Any = None
+        self._columns: dict[int, Column] = {}
+        self._fetch: Callable[[int], Any]
+        if isinstance(data, np.ndarray):
+            self._wrap_array(data)
+        elif sparse.issparse(data):
+            self._set_shape(data.shape)
+            self.sparse = sparse.csr_array(data)
+            self._fetch = lambda position: self.sparse[:, [position]].toarray().ravel()
+        elif hasattr(data, "iloc"):
+            self._set_shape(data.shape)
+            if list(data.columns) != list(range(self.width)):
+                self._set_names(data.columns)
+            self._fetch = lambda position: data.iloc[:, position]
+        elif isinstance(data, pl.LazyFrame | Mapping) or hasattr(data, "__arrow_c_stream__"):
+            frame = _to_polars(data)
+            self._set_shape(frame.shape)
+            self._set_names(frame.columns)
+            self._fetch = frame.to_series
+        elif isinstance(data, str | os.PathLike):
+            raise DemarcateError(f"Expected a table, not {data!r}. Read a file with `read_table`.")
+        else:
+            self._wrap_array(data)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return self.given_names or [f"x{position}" for position in range(self.width)]
+
+    def position(self, name: str) -> int:
+        """Where the column `name` is. A missing one is an error that suggests the nearest."""
+        if name not in self._positions:
+            raise not_found("column", name, self.names)
+        return self._positions[name]
+
+    def column(self, position: int) -> Column:
+        if position not in self._columns:
+            self._columns[position] = to_column(self._fetch(position), self.names[position])
+        return self._columns[position]
+
+    def vector(self, values: Any, role: str) -> Column:
+        """Labels, weights or the like, given as the name of a column or as one value a row."""
+        if isinstance(values, str):
+            return self.column(self.position(values))
+        column = to_vector(values, role)
+        if (length := len(column.gaps())) != self.n_rows:
+            raise DemarcateError(
+                f"The table has {self.n_rows:,} rows but {role} has {length:,}. "
+                "Give one value for each row."
+            )
+        return column
+
+    def with_column(self, position: int, column: Column) -> "Table":
+        """A copy in which one column has other values."""
+        changed = copy.copy(self)
+        changed.matrix = changed.sparse = None
+        changed._columns = self._columns | {position: column}
+        return changed
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+    def _wrap_array(self, data: Any) -> None:
+        array = to_array(data)
+        if array.dtype.names:
+            self._set_shape((*array.shape, len(array.dtype.names)))
+            self._set_names(array.dtype.names)
+            self._fetch = lambda position: array[self.names[position]]
+            return
+        self._set_shape(array.shape)
+        if array.dtype.kind in "biuf":
+            self.matrix = array
+        self._fetch = lambda position: array[:, position]
+
+    def _set_shape(self, shape: Sequence[int]) -> None:
+        if len(shape) != 2:
+            raise DemarcateError(
+                f"Expected a table of rows and columns, not {len(shape)}-dimensional data. "
+                "Reshape your data: `x.reshape(-1, 1)` for one column, `(1, -1)` for one row."
+            )
+        self.n_rows, self.width = shape
+
+    def _set_names(self, names: Sequence[object]) -> None:
+        self.given_names = [str(name) for name in names]
+        require_distinct(self.given_names)
+
+
+def require_distinct(names: Sequence[str]) -> None:
+    """Refuse a table in which a name could mean two columns."""
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise DemarcateError(f"More than one column is named {listing(repeated)}. Rename them.")
+
+
+def to_vector(values: Any, role: str) -> Column:
+    """One value a row, from a list, an array, a series or a table of one column."""
+    if not hasattr(values, "shape") and not hasattr(values, "null_count"):
+        values = to_array(values)
+    shape = getattr(values, "shape", (0,))
+    if len(shape) == 2 and shape[1] == 1:
+        return Table(values).column(0)
+    if len(shape) != 1:
+        raise DemarcateError(f"{role} must hold one value for each row, not shape {shape}.")
+    return to_column(values, role)
+
+
+def _to_polars(data: Any) -> pl.DataFrame:
+    if isinstance(data, pl.DataFrame):
+        return data
+    if isinstance(data, pl.Series):
+        return data.to_frame()
+    try:
+        return data.collect() if isinstance(data, pl.LazyFrame) else pl.DataFrame(data)
+    except (pl.exceptions.PolarsError, TypeError) as error:
+        raise DemarcateError(f"Cannot read the table: {error}") from error

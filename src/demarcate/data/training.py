@@ -1,0 +1,180 @@
+"""From the arguments of `fit` to encoded, labelled and weighted rows."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import DataConversionWarning
+
+from demarcate.arrays import Floats, Indices
+from demarcate.data.blocks import RowBlocks
+from demarcate.data.column import Column, Numbers, as_categories, match_levels, recode
+from demarcate.data.encoder import Encoder
+from demarcate.data.formula import formula_target
+from demarcate.data.labels import Classes, find_classes, read_weights
+from demarcate.data.learning import learn_encoder, plan_terms
+from demarcate.data.schema import Reading
+from demarcate.data.table import Table
+from demarcate.errors import DemarcateError, counted
+from demarcate.kernels.tiles import TRUSTED
+
+MISSING_POLICIES = ("impute", "drop", "error")
+
+
+@dataclass(frozen=True)
+class Training:
+    """What a model is fitted to. A model adds to `notes` what its user should know."""
+
+    blocks: RowBlocks
+    encoder: Encoder
+    reading: Reading
+    classes: Classes
+    target: str | None
+    weights_column: str | None
+    has_formula: bool
+    notes: list[str]
+
+    @cached_property
+    def priority(self) -> Indices:
+        """The design columns in the order in which they are kept when some are redundant.
+
+        Without a formula, named columns go by name, so that their order changes no answer.
+        """
+        layout = self.encoder.layout
+        if self.has_formula or not self.encoder.schema.named:
+            return layout.display_order
+        gap = layout.term_of >= len(layout.terms)
+        return np.lexsort((np.array(layout.names), gap, layout.term_of >= 0))
+
+    def tie_order(self) -> Indices:
+        """The classes from first to last choice in a tie: the larger, then the lower-valued."""
+        totals = self.blocks.class_weights
+        keys = [np.round(-totals / totals.sum(), 12)]
+        for means in self._class_means() if len(set(keys[0])) < len(totals) else ():
+            keys.append(means)
+            if len(np.unique(keys, axis=1).T) == len(totals):
+                break
+        return np.lexsort(keys[::-1])
+
+    def _class_means(self) -> Iterator[Floats]:
+        """Each column's class means in turn, on a scale of 0 to 1 and rid of rounding error."""
+        schema, whole = self.encoder.schema, self.blocks.whole
+        labels, weights = whole.row_labels, whole.row_weights
+        sources = range(len(schema.names))
+        for source in sorted(sources, key=schema.names.__getitem__) if schema.named else sources:
+            column = self.reading.table.column(self.reading.positions[source])
+            every = column.values if isinstance(column, Numbers) else column.codes
+            values = every[whole.rows].astype(np.float64)
+            values = np.nan_to_num(values - np.fmin.reduce(values), copy=False)
+            means = np.bincount(labels, weights * values) / self.blocks.class_weights
+            yield np.round(means / (values.max() or 1), 10)
+
+
+def prepare(X: Any, y: Any, sample_weight: Any, formula: str | None, missing: str) -> Training:
+    """Check and encode the training data. Rows that cannot count are left out, with a note."""
+    if missing not in MISSING_POLICIES:
+        raise DemarcateError(f"missing must be 'impute', 'drop' or 'error', not {missing!r}.")
+    table, notes = Table(X), list[str]()
+    if table.n_rows == 0:
+        raise DemarcateError("The table has no rows (0 samples), so there is nothing to fit.")
+    target, labels = read_labels(table, y, formula_target(formula) if formula is not None else None)
+    weights = read_weights(table, sample_weight)
+    weights_column = sample_weight if isinstance(sample_weight, str) else None
+    reserved = {name for name in (target, weights_column) if name is not None}
+    for vector, role in (y, "class"), (sample_weight, "weight"):
+        if (name := _own_column(table, vector)) and name not in reserved:
+            reserved.add(name)
+            notes.append(f"Column {name!r} holds the {role}, so it is not used as a predictor.")
+    terms, reading = plan_terms(table, formula, reserved, target)
+    rows = usable_rows(labels, weights, notes, reading if missing == "drop" else None)
+    if missing == "error":
+        reading.refuse_gaps(rows)
+    target = target or _series_name(y)
+    classes, codes = find_classes(labels, rows, repr(target) if target else "y")
+    _require_two_classes(classes, notes)
+    encoder = learn_encoder(terms, reading, rows, weights, notes)
+    whole = replace(encoder.encode(reading), rows=rows, labels=codes, weights=weights)
+    whole.columns.status[TRUSTED] = not encoder.profile.has_gaps.any()
+    blocks = RowBlocks(whole, len(classes))
+    weights_column = weights_column or _series_name(sample_weight)
+    return Training(
+        blocks, encoder, reading, classes, target, weights_column, formula is not None, notes
+    )
+
+
+def revisit(
+    encoder: Encoder,
+    classes: Classes,
+    reading: Reading,
+    labels: Column,
+    weights: Floats,
+    missing: str,
+) -> Training:
+    """Training rows given again, under the encoding that was learned from them."""
+    rows = usable_rows(labels, weights, [], reading if missing == "drop" else None)
+    codes = classes.codes(labels, rows)
+    whole = replace(encoder.encode(reading), rows=rows, labels=codes, weights=weights)
+    return Training(RowBlocks(whole, len(classes)), encoder, reading, classes, None, None, True, [])
+
+
+def usable_rows(
+    labels: Column, weights: Floats, notes: list[str], complete_in: Reading | None = None
+) -> Indices:
+    """The rows with a label and some weight, and with no gap in `complete_in` if that is given."""
+    usable = weights > 0
+    if unlabelled := int(np.count_nonzero(gaps := labels.gaps())):
+        notes.append(f"Left out {counted(unlabelled, 'row')} with no label.")
+        usable &= ~gaps
+    if complete_in is not None and complete_in.table.sparse is None:
+        before = np.count_nonzero(usable)
+        for source in range(len(complete_in.positions)):
+            usable &= ~complete_in.gaps(source)
+        if dropped := int(before - np.count_nonzero(usable)):
+            notes.append(f"Left out {counted(dropped, 'row')} with missing values.")
+    return np.flatnonzero(usable)
+
+
+def read_labels(table: Table, y: Any, named: str | None) -> tuple[str | None, Column]:
+    """The target's name, if it has one, and its values. `named` is the formula's left side."""
+    if y is None and named is None:
+        raise DemarcateError(
+            "This requires y to be passed, but the target y is None. Give the class column's "
+            "name or its values, or a formula such as 'target ~ a + b'."
+        )
+    if isinstance(y, str) and named not in (None, y):
+        raise DemarcateError(f"The target is {y!r} but the formula predicts {named!r}. Give one.")
+    if len(getattr(y, "shape", ())) == 2 and y.shape[1] == 1:
+        warnings.warn(
+            "A column-vector y was passed when a 1d array was expected.",
+            DataConversionWarning,
+            stacklevel=4,
+        )
+    return y if isinstance(y, str) else named, table.vector(named if y is None else y, "y")
+
+
+def _series_name(values: Any) -> str | None:
+    name = getattr(values, "name", None)
+    return name if isinstance(name, str) and name else None
+
+
+def _own_column(table: Table, given: Any) -> str | None:
+    """The column of the table that `given` was taken from, as in `fit(frame, frame["y"])`."""
+    name = _series_name(given)
+    if name is None or name not in (table.given_names or ()):
+        return None
+    ours, theirs = (as_categories(table.vector(values, name)) for values in (given, name))
+    same = np.array_equal(
+        recode(ours.codes, match_levels(ours.levels, theirs.levels)), theirs.codes
+    )
+    return name if same else None
+
+
+def _require_two_classes(classes: Classes, notes: list[str]) -> None:
+    if len(classes) < 2:
+        found = f"only one class, {classes.names[0]!r}" if len(classes) else "no usable rows"
+        raise DemarcateError(
+            " ".join([f"The data have {found}; a classifier needs two classes or more.", *notes])
+        )

@@ -1,0 +1,32 @@
+"""Example tables.
+
+`default`: 10,000 credit card customers, simulated by James, Witten, Hastie and Tibshirani for
+*An Introduction to Statistical Learning* and distributed in the ISLP package.
+
+`iris`: 150 flowers, measured by Anderson (1935) and analysed by Fisher (1936).
+"""
+
+from pathlib import Path
+
+import polars as pl
+
+from demarcate.data.files import read_table
+from demarcate.errors import not_found
+
+NAMES = ("default", "iris")
+
+
+def path(name: str) -> Path:
+    """Where the table's CSV file is installed."""
+    if name not in NAMES:
+        raise not_found("example table", name, NAMES)
+    return Path(__file__).with_name(f"{name}.csv")
+
+
+def load(name: str) -> pl.DataFrame:
+    """The table called `name`.
+
+    >>> load("iris").shape
+    (150, 5)
+    """
+    return read_table(path(name))
