@@ -1,0 +1,91 @@
+"""The rule of least expected cost. Every label that the library predicts comes from here."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from demarcate.arrays import Codes, Floats, Indices
+from demarcate.data.labels import Classes
+from demarcate.decision.settings import read_costs, read_positive, read_priors, read_threshold
+from demarcate.kernels.posterior import least_risk, posterior
+from demarcate.storage.records import require
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A model's scores are log posteriors under `shares`, the classes' weights in training."""
+
+    shares: Floats
+    tie_order: Indices
+    priors: Floats | None
+    costs: Floats | None  # rows actual, columns predicted
+    threshold: float | None
+    positive: int | None
+
+    def __post_init__(self) -> None:
+        count = len(self.shares)
+        require(
+            sorted(self.tie_order.tolist()) == list(range(count))
+            and self.shares.shape == self.population.shape == (count,)
+            and (self.shares > 0).all()
+            and (self.population > 0).all()
+            and (self.costs is None or self.costs.shape == (count, count))
+            and (self.positive in range(count) or (self.positive is None and count > 2))
+            and (self.threshold is None or count == 2),
+            "the decision rule",
+        )
+
+    @classmethod
+    def of(
+        cls, settings: dict[str, Any], classes: Classes, shares: Floats, tie_order: Indices
+    ) -> Self:
+        """From a classifier's `priors`, `costs`, `threshold` and `positive`."""
+        threshold = read_threshold(settings["threshold"], settings["costs"], classes)
+        priors = read_priors(settings["priors"], classes, shares)
+        positive = read_positive(settings["positive"], classes, shares, priors, tie_order)
+        return cls(
+            shares, tie_order, priors, read_costs(settings["costs"], classes), threshold, positive
+        )
+
+    @property
+    def population(self) -> Floats:
+        """How common the classes are where the model is used."""
+        return self.shares if self.priors is None else self.priors
+
+    @cached_property
+    def shift(self) -> Floats:
+        """What moves scores from the training shares to the priors, by Bayes' rule."""
+        return np.log(self.population) - np.log(self.shares)
+
+    @cached_property
+    def regrets(self) -> Floats | None:
+        """What each decision costs beyond the right one, or None if all errors are alike."""
+        if self.threshold is not None:
+            errors = np.where(np.arange(2) == self.positive, 1 - self.threshold, self.threshold)
+            return np.asarray((1 - np.eye(2)) * errors[:, None])
+        return None if self.costs is None else self.costs - np.diag(self.costs)[:, None]
+
+    @property
+    def cutoff(self) -> float | None:
+        """With two classes, the probability of the positive one above which it is chosen."""
+        if len(self.shares) > 2 or self.positive is None:
+            return None
+        if self.threshold is not None or self.regrets is None:
+            return self.threshold or 0.5
+        return float(self.regrets[1 - self.positive, self.positive] / self.regrets.sum())
+
+    def probabilities(self, scores: Floats, out: Floats) -> None:
+        """Write the posterior of `scores` (classes, rows) to `out` (rows, classes)."""
+        posterior(scores, self.shift, out)
+
+    def decide(self, probabilities: Floats) -> Codes:
+        """Each row's class. A row exactly at a given threshold is positive."""
+        risks = -probabilities if self.regrets is None else probabilities @ self.regrets
+        order = self.tie_order
+        if self.threshold is not None and order[0] != self.positive:
+            order = order[::-1].copy()
+        decisions = np.empty(len(risks), np.int32)
+        least_risk(risks, order, decisions)
+        return decisions

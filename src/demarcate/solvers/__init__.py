@@ -1,0 +1,1 @@
+"""Estimation: row blocks and arrays in, arrays out."""

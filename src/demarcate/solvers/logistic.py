@@ -1,0 +1,145 @@
+"""Maximise the logistic likelihood, or Firth's where the classes are separated.
+
+A large table is first fitted on a sample, which gives a start and a Hessian for few and cheap
+passes over all rows. Convergence is always judged on all rows. It also proves that the maximum
+exists, so only a fit that stalls, or whose sample looks suspect, is checked for separation.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from demarcate.arrays import Floats, Indices
+from demarcate.data.blocks import RowBlocks
+from demarcate.errors import DemarcateError
+from demarcate.solvers import separation
+from demarcate.solvers.firth import Firth
+from demarcate.solvers.likelihood import Likelihood, Ridge
+from demarcate.solvers.moments import class_moments, require_room
+from demarcate.solvers.newton import Solution, factorise, minimise
+from demarcate.solvers.redundancy import Selection, select_columns
+
+_LARGE = 100_000  # rows, from which one more pass is worth saving
+_ROUGH = 1e-2
+_VAGUE_PRIOR = 1 / 4**2  # the precision of a coefficient, over its column's whole reach
+
+
+@dataclass(frozen=True)
+class Separation:
+    """What separates the classes. Empty if nothing does."""
+
+    columns: list[int] = field(default_factory=list)
+    references: list[str] = field(default_factory=list)
+    jointly: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.columns or self.references)
+
+
+class SeparatedError(Exception):
+    """The maximum does not exist and Firth's estimate was declined."""
+
+    def __init__(self, found: Separation) -> None:
+        self.found = found
+
+
+@dataclass(frozen=True)
+class LogisticFit:
+    likelihood: Likelihood
+    selection: Selection
+    x: Floats
+    covariance: Floats
+    loss: float  # without any penalty
+    is_firth: bool
+    separation: Separation
+
+
+def tolerance_for(blocks: RowBlocks, *, exact_hessian: bool = True) -> float:
+    """The last step's length. A true Newton step of that length leaves an error of its square."""
+    if blocks.n_rows < _LARGE:
+        return 1e-10
+    return 1e-5 if exact_hessian else 1e-7
+
+
+def fit_logistic(
+    blocks: RowBlocks,
+    reach: Floats,
+    priority: Indices,
+    references: Mapping[str, Indices],
+    firth: bool | Literal["auto"],
+) -> LogisticFit:
+    require_room(((blocks.n_classes - 1) * blocks.width) ** 2, blocks.width)
+    sample = pilot_sample(blocks)
+    selection = select_columns(class_moments(sample or blocks, "pooled").total, priority)
+    if sample and (selection.redundant or reach[selection.constant].any()):
+        selection = select_columns(class_moments(blocks, "pooled").total, priority)
+    likelihood = Likelihood(blocks, reach, selection.kept)
+    start, hessian, suspect = likelihood.start(), None, False
+    if sample:
+        start, hessian, suspect = _pilot(likelihood, sample)
+
+    def plain_separation() -> Separation:
+        columns = separation.separating_columns(blocks, selection.kept).tolist()
+        return Separation(columns, separation.separating_references(blocks, references))
+
+    found = plain_separation() if suspect else Separation()
+    if firth is not True and not found:
+        tolerance = tolerance_for(blocks)
+        solution = minimise(likelihood, start, tolerance, hessian, stop_when_flat=True)
+        if not solution.converged:
+            found = plain_separation() or Separation(
+                separation.separating_combination(likelihood, solution).tolist(), jointly=True
+            )
+        if not found:
+            if not solution.converged:
+                solution = minimise(likelihood, solution.x, tolerance)
+            x, covariance = solution.x, _covariance(solution)
+            return LogisticFit(likelihood, selection, x, covariance, solution.value, False, found)
+    if firth is False:
+        raise SeparatedError(found)
+    if sample:  # cheap passes bring the start close, since each of Firth's costs several
+        start = minimise(_vague(likelihood, 1), start, _ROUGH**2, hessian).x
+    solution = minimise(Firth(likelihood), start, tolerance_for(blocks, exact_hessian=False))
+    loss = likelihood.evaluate(solution.x).value
+    return LogisticFit(likelihood, selection, solution.x, _covariance(solution), loss, True, found)
+
+
+def pilot_sample(blocks: RowBlocks) -> RowBlocks | None:
+    """A sample large enough to estimate the Hessian, if that is much smaller than the whole."""
+    size = max(4_000, blocks.n_rows // 25, 50 * blocks.width * (blocks.n_classes - 1))
+    return blocks.sample(size) if 3 * size <= blocks.n_rows else None
+
+
+def require_converged(solution: Solution) -> Solution:
+    if not solution.converged:
+        raise DemarcateError(
+            "The logistic fit did not converge: some columns are nearly redundant, or a few "
+            "values dwarf the rest. Check for stray values, drop columns, or set a small l2."
+        )
+    return solution
+
+
+def _covariance(solution: Solution) -> Floats:
+    solve = factorise(require_converged(solution).hessian)
+    assert solve is not None
+    return np.ascontiguousarray(solve(np.eye(len(solution.x))))
+
+
+def _vague(likelihood: Likelihood, row_weight: float) -> Ridge:
+    """A weak ridge, which has a minimum whatever a sample lacks."""
+    strengths = _VAGUE_PRIOR * row_weight * likelihood.reach[likelihood.kept] ** 2
+    strengths[0] = 0
+    return Ridge(likelihood, strengths)
+
+
+def _pilot(likelihood: Likelihood, sample: RowBlocks) -> tuple[Floats, Floats | None, bool]:
+    """A start, a Hessian, and whether the prior rather than the rows settles some coefficient."""
+    on_sample = Likelihood(sample, likelihood.reach, likelihood.kept)
+    ridge = _vague(on_sample, likelihood.weight / sample.n_rows)
+    solution = minimise(ridge, likelihood.start(), _ROUGH)
+    if not solution.converged:
+        return likelihood.start(), None, True
+    prior_shares = np.diag(_covariance(solution)) * np.tile(ridge.strengths, likelihood.free)
+    return solution.x, solution.hessian, bool(prior_shares.max() > 0.05)

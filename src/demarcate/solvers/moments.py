@@ -1,0 +1,113 @@
+"""Each class's weight, mean and scatter about that mean, from one pass over the rows.
+
+Blocks merge by the formula of Chan, Golub and LeVeque, which adds centred sums and so loses no
+digits to a large mean. Column 0 is the intercept, with mean 1 and no scatter.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from demarcate.arrays import Floats
+from demarcate.data.blocks import Block, RowBlocks, mirror
+from demarcate.errors import DemarcateError
+from demarcate.kernels.moments import class_sums
+
+MAX_MATRIX_CELLS = 200_000_000
+
+Scatter = Literal["each", "pooled", "none"]
+
+
+@dataclass(frozen=True)
+class ClassMoments:
+    weights: Floats  # (classes,)
+    means: Floats  # (classes, columns)
+    scatter: Floats  # (classes, columns, columns); or one matrix, their sum; or none
+
+    @property
+    def within(self) -> Floats:
+        return np.asarray(self.scatter.sum(axis=0))
+
+    @property
+    def mean(self) -> Floats:
+        # Measured from the first class, so that a constant column's is exact.
+        return np.asarray(
+            self.means[0] + self.weights @ (self.means - self.means[0]) / self.weights.sum()
+        )
+
+    @property
+    def total(self) -> Floats:
+        """The scatter of all rows about their common mean."""
+        offsets = self.means - self.mean
+        return np.asarray(self.within + (offsets.T * self.weights) @ offsets)
+
+
+def class_moments(blocks: RowBlocks, scatter: Scatter) -> ClassMoments:
+    n_classes, width = blocks.n_classes, blocks.width
+    n_matrices = {"each": n_classes, "pooled": 1, "none": 0}[scatter]
+    require_room(n_matrices * width**2, width)
+
+    def of_block(block: Block) -> ClassMoments:
+        origins, sums = np.zeros((2, n_classes, width))
+        grams = np.zeros((n_matrices, width, width))
+        class_sums(block.columns, block.rows, block.labels, block.weights, origins, sums, grams)
+        weights = sums[:, 0].copy()
+        offsets = sums / np.where(weights > 0, weights, 1)[:, None]
+        _add_outer_products(grams, offsets, -weights)
+        return ClassMoments(weights, origins + offsets, grams)
+
+    merged = blocks.reduce(of_block, _merge, effort=1 + width / 200 * bool(n_matrices))
+    matrices, means = mirror(merged.scatter), merged.means
+    # Sparse columns are summed uncentred, so a constant one is left with rounding error.
+    rounding = np.where(np.arange(width) < blocks.dense_width, 1e-28, 1e-13)
+    rounding[0] = 1
+    squares = merged.weights[:, None] * means**2
+    for k, matrix in enumerate(matrices):
+        size = squares[k] if scatter == "each" else squares.sum(axis=0)
+        flat = np.diag(matrix) <= rounding * size
+        matrix[flat], matrix[:, flat] = 0, 0
+    return ClassMoments(merged.weights, means, matrices)
+
+
+def column_moments(blocks: RowBlocks) -> tuple[Floats, Floats]:
+    """Each column's mean and standard deviation over all rows, without cross-products."""
+
+    def of_block(block: Block) -> Floats:
+        weights, rest = block.row_weights, block.sparse_part()
+        dense = block.dense_part()
+        sums = [dense @ weights, weights @ rest]
+        rest.data **= 2
+        dense **= 2
+        return np.array([np.concatenate(sums), np.concatenate([dense @ weights, weights @ rest])])
+
+    mean, square = blocks.reduce(of_block) / blocks.class_weights.sum()
+    variance = square - mean**2  # dense columns are centred already, and sparse ones mostly 0
+    return mean, np.sqrt(np.where(variance > 1e-13 * square, variance, 0))
+
+
+def require_room(cells: int, width: int) -> None:
+    """Refuse matrices that would not fit in memory, before they are allocated."""
+    if cells > MAX_MATRIX_CELLS:
+        raise DemarcateError(
+            f"The predictors make {width - 1:,} columns, which needs matrices of {cells:,} cells; "
+            f"the limit is {MAX_MATRIX_CELLS:,}. Use fewer columns or levels, or Logistic with l2."
+        )
+
+
+def _merge(first: ClassMoments, second: ClassMoments) -> ClassMoments:
+    weights = first.weights + second.weights
+    share = second.weights / np.where(weights > 0, weights, 1)
+    shift = second.means - first.means
+    scatter = np.add(first.scatter, second.scatter, out=first.scatter)
+    _add_outer_products(scatter, shift, first.weights * share)
+    return ClassMoments(weights, first.means + shift * share[:, None], scatter)
+
+
+def _add_outer_products(matrices: Floats, vectors: Floats, weights: Floats) -> None:
+    """Add weights[k] * outer(vectors[k], vectors[k]) to class k's matrix, or to the only one."""
+    weighted = vectors * weights[:, None]
+    if len(matrices) == 1:
+        matrices[0] += weighted.T @ vectors
+    elif len(matrices):
+        matrices += weighted[:, :, None] * vectors[:, None, :]

@@ -1,0 +1,153 @@
+"""Minimise a smooth function whose Hessian costs more than its gradient.
+
+Each round factors one Hessian and then takes limited-memory BFGS steps that start from it
+(Nocedal and Wright 2006, section 7.2), for as long as they shrink quickly. The first Hessian may
+be an estimate, such as that of a sample. Only a small Newton step, from an exact Hessian,
+counts as convergence.
+"""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy.linalg import lapack
+
+from demarcate.arrays import Floats
+
+Solve = Callable[[Floats], Floats]
+
+_MOST_ROUNDS = 200
+_MEMORY = 10
+_SUFFICIENT_DECREASE = 1e-4
+_FAST = 0.3  # a step this much shorter than the last is good progress
+_LONGEST_STEP = 10.0
+_VISIBLE_STEP = 1e-4
+_FLAT = 1e-11  # a predicted gain for each unit of weight that is as good as none
+_ROUNDING = 1e-13
+
+
+class Point(NamedTuple):
+    x: Floats
+    value: float
+    gradient: Floats
+    hessian: Floats | None = None
+
+
+class Objective(Protocol):
+    @property
+    def weight(self) -> float:
+        """The total weight of the rows, which sets the scale of the values."""
+
+    @property
+    def hessian_cost(self) -> float:
+        """What a new Hessian is worth, in gradient steps."""
+
+    def evaluate(self, x: Floats, *, with_hessian: bool = False) -> Point: ...
+
+    def length(self, step: Floats, x: Floats) -> float:
+        """The size of a step from x, in units in which 1 is a large change."""
+
+
+@dataclass(frozen=True)
+class Solution:
+    x: Floats
+    value: float
+    hessian: Floats
+    step: Floats  # the last Newton step; without convergence, where the descent was heading
+    converged: bool
+
+
+def minimise(
+    objective: Objective,
+    start: Floats,
+    tolerance: float,
+    first_hessian: Floats | None = None,
+    *,
+    stop_when_flat: bool = False,
+) -> Solution:
+    """`stop_when_flat` gives up once long steps gain nothing, as when there is no minimum."""
+    x, step = start, start
+    if first_hessian is not None and (solve := factorise(first_hessian)):
+        x, _ = descend(objective, objective.evaluate(x), solve, tolerance)
+    for _ in range(_MOST_ROUNDS):
+        point = objective.evaluate(x, with_hessian=True)
+        assert point.hessian is not None
+        if (solve := factorise(point.hessian)) is None:
+            break
+        step = -solve(point.gradient)
+        length, gain = objective.length(step, x), -(point.gradient @ step) / 2
+        # With nearly collinear columns, rounding alone can keep the step above the tolerance.
+        at_rounding = gain < _ROUNDING**2 * objective.weight * 1e4 and length < _VISIBLE_STEP
+        if length <= tolerance or at_rounding:
+            return Solution(x + step, point.value - gain, point.hessian, step, True)
+        if stop_when_flat and gain < _FLAT * objective.weight and length > 100 * _VISIBLE_STEP:
+            break
+        x, _ = descend(objective, point, solve, tolerance)
+        if x is point.x:
+            break
+    assert point.hessian is not None
+    return Solution(point.x, point.value, point.hessian, step, False)
+
+
+def descend(
+    objective: Objective, point: Point, solve: Solve, tolerance: float, steps: int | None = None
+) -> tuple[Floats, bool]:
+    """Quasi-Newton steps from `point`. Returns where they end and whether they became small.
+
+    With `steps`, `solve` is only a rough guide: it is rescaled, and slow progress is accepted.
+    """
+    history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
+    previous, scale = np.inf, 1.0
+    for taken in range(steps or _MOST_ROUNDS):
+        step = _direction(point.gradient, history, solve, scale)
+        length = objective.length(step, point.x)
+        rate = length / previous if taken and not steps else 1.0
+        if length * min(1.0, 2 * rate) <= tolerance:  # what should be left after this step
+            return point.x + step, True
+        if not steps and taken >= objective.hessian_cost and rate > _FAST:
+            break
+        following = _line_search(objective, point, step * min(1.0, _LONGEST_STEP / length))
+        if following is None:
+            break
+        moved, turned = following.x - point.x, following.gradient - point.gradient
+        if (curvature := moved @ turned) > 0:
+            history.append((moved, turned, curvature))
+            scale = curvature / (turned @ solve(turned)) if steps else 1.0
+        point, previous = following, length
+    return point.x, False
+
+
+def factorise(matrix: Floats) -> Solve | None:
+    """A solver for a positive definite matrix, or None if it is not one."""
+    factor, failed = lapack.dpotrf(matrix, lower=True, clean=False)
+    if failed or not np.isfinite(np.diag(factor)).all():
+        return None
+    return lambda right: lapack.dpotrs(factor, right, lower=True)[0]
+
+
+def _direction(
+    gradient: Floats, history: deque[tuple[Floats, Floats, float]], solve: Solve, scale: float
+) -> Floats:
+    direction, shares = -gradient, []
+    for moved, turned, curvature in reversed(history):
+        shares.append(moved @ direction / curvature)
+        direction -= shares[-1] * turned
+    direction = scale * solve(direction)
+    for (moved, turned, curvature), share in zip(history, reversed(shares), strict=True):
+        direction += (share - turned @ direction / curvature) * moved
+    return direction
+
+
+def _line_search(objective: Objective, point: Point, step: Floats) -> Point | None:
+    slope, noise = point.gradient @ step, _ROUNDING * (abs(point.value) + objective.weight)
+    for share in 0.5 ** np.arange(40):
+        trial = objective.evaluate(point.x + share * step)
+        if abs(trial.value - point.value) <= noise:
+            # Values this close cannot be told apart, but slopes still show an overshoot.
+            if trial.gradient @ step <= -0.9 * slope:
+                return trial
+        elif trial.value <= point.value + _SUFFICIENT_DECREASE * share * slope:
+            return trial
+    return None
