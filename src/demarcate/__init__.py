@@ -1,0 +1,61 @@
+"""Classical statistical classification under one layer of priors and costs.
+
+>>> import demarcate as dm
+>>> model = dm.Logistic(formula="default ~ balance + student").fit(dm.datasets.load("default"))
+>>> model.predict({"balance": [2200.0], "student": ["No"]}).tolist()
+['Yes']
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from demarcate.errors import DemarcateError, DemarcateWarning
+
+if TYPE_CHECKING:
+    from demarcate import datasets, metrics
+    from demarcate.data.files import read_table
+    from demarcate.evaluation.evaluate import Evaluation, evaluate
+    from demarcate.models.gaussian import LDA, QDA, RDA
+    from demarcate.models.logistic import Logistic
+    from demarcate.models.registry import load
+
+__version__ = "0.1.0"
+__all__ = [
+    "LDA",
+    "QDA",
+    "RDA",
+    "DemarcateError",
+    "DemarcateWarning",
+    "Evaluation",
+    "Logistic",
+    "datasets",
+    "evaluate",
+    "load",
+    "metrics",
+    "read_table",
+]
+
+# Imported on first use, because scikit-learn and Numba take over a second to load.
+_HOMES = {
+    "Evaluation": "evaluation.evaluate",
+    "LDA": "models.gaussian",
+    "Logistic": "models.logistic",
+    "QDA": "models.gaussian",
+    "RDA": "models.gaussian",
+    "evaluate": "evaluation.evaluate",
+    "load": "models.registry",
+    "read_table": "data.files",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        module = importlib.import_module(f"{__name__}.{_HOMES.get(name, name)}")
+        globals()[name] = getattr(module, name) if name in _HOMES else module
+        return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

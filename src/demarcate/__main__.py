@@ -1,0 +1,5 @@
+"""`python -m demarcate`"""
+
+from demarcate.cli.app import main
+
+main()

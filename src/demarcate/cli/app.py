@@ -1,0 +1,38 @@
+"""The entry point."""
+
+from typing import Annotated
+
+import typer
+
+from demarcate import __version__
+from demarcate.cli import evaluate, fit, predict, show
+
+app = typer.Typer(
+    help="Fit, judge and apply classical statistical classifiers.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (fit.fit, predict.predict, evaluate.evaluate, show.show):
+    app.command(no_args_is_help=True)(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"demarcate {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    app(prog_name="demarcate")

@@ -1,0 +1,41 @@
+"""`demarcate evaluate`"""
+
+from typing import Annotated
+
+from typer import Option
+
+from demarcate.cli import options, terminal
+from demarcate.errors import DemarcateError
+
+
+def evaluate(
+    model: options.Model,
+    data: options.Data,
+    target: Annotated[
+        str | None, Option(metavar="COLUMN", help="The class column, if not that of training.")
+    ] = None,
+    weights: options.Weights = None,
+    json: options.Json = False,
+    positive: options.Positive = None,
+    priors: options.Priors = None,
+    costs: options.Costs = None,
+    threshold: options.Threshold = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Judge a saved model on labelled rows: the confusion matrix, its rates and AUC."""
+    with terminal.running() as noted, terminal.working("Evaluating"):
+        from demarcate.cli.saved import load_with_rule, typed_for
+        from demarcate.data.files.reading import read_raw
+        from demarcate.evaluation.evaluate import evaluate as judge
+
+        fitted = load_with_rule(model, priors, costs, threshold, positive)
+        if not (target := target or fitted._record.target):
+            raise DemarcateError("The model does not know its class column. Give it with --target.")
+        table = typed_for(fitted, read_raw(data, separator, encoding), decimal, target, weights)
+        result = judge(fitted, table, target, weights)
+    if json:
+        terminal.print_json(result.to_dict())
+    else:
+        terminal.print_summary(result.summary(), noted)

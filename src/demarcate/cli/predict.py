@@ -1,0 +1,89 @@
+"""`demarcate predict`"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from demarcate.cli import options, terminal
+from demarcate.errors import DemarcateError, counted, listing
+
+
+def predict(
+    model: options.Model,
+    data: options.Data,
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="A .csv, .tsv or .parquet file. By default, CSV is printed.",
+        ),
+    ] = None,
+    level: Annotated[
+        float | None,
+        Option(
+            metavar="P", help="Add intervals of this level to a logistic model's probabilities."
+        ),
+    ] = None,
+    json: options.Json = False,
+    positive: options.Positive = None,
+    priors: options.Priors = None,
+    costs: options.Costs = None,
+    threshold: options.Threshold = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Score new rows: their own columns, then the predicted class, probabilities and flags."""
+    with terminal.running(), terminal.working("Scoring"):
+        import polars as pl
+
+        from demarcate.cli.saved import load_with_rule, typed_for
+        from demarcate.data.files.reading import read_raw
+        from demarcate.data.files.writing import inert, output_separator, write_table
+        from demarcate.models.logistic import Logistic
+
+        options.require_other_file(output, data, model)
+        if json and output:
+            raise DemarcateError(
+                "Give --json to print the rows, or --output to write them, not both."
+            )
+        as_text = not json and (output is None or output_separator(output) is not None)
+        fitted, raw = (
+            load_with_rule(model, priors, costs, threshold, positive),
+            read_raw(data, separator, encoding),
+        )
+        table = typed_for(fitted, raw, decimal)
+        scores = fitted.score_table(table)
+        if level is not None:
+            if not isinstance(fitted, Logistic):
+                raise DemarcateError(f"--level needs a logistic model, not {fitted.method}.")
+            limits = fitted.predict_interval(table, level).drop(scores.columns, strict=False)
+            scores = scores.drop("flags").hstack([*limits, scores["flags"]])
+        if taken := [name for name in scores.columns if name in raw.cells.columns]:
+            raise DemarcateError(f"{data} already has a column named {listing(taken)}. Rename it.")
+        n_flagged = int((scores["flags"] != "").sum())
+        if as_text:
+            scores = pl.DataFrame(
+                [*map(inert, scores.with_columns(scores["flags"].replace("", None)))]
+            )
+        result = (raw.cells if as_text else table).hstack(scores)
+        if output:
+            write_table(result, output)
+        elif as_text and any(dtype.is_nested() for dtype in result.dtypes):
+            raise DemarcateError(
+                "CSV cannot hold this table's nested columns. Write Parquet with -o."
+            )
+    if json:
+        print(result.write_json())
+    elif not output:
+        sys.stdout.buffer.write(result.write_csv().encode())
+    rule = {fact.key: fact.value for fact in fitted._record.decision_facts()}
+    terminal.notice(
+        f"Scored {counted(len(result), 'row')}{f' into {output}' * bool(output)}, {n_flagged:,} flagged. "
+        + f"Positive class: {rule['positive']}. " * (rule["positive"] is not None)
+        + f"Decision: {rule['decision']}."
+    )

@@ -1,0 +1,76 @@
+"""What a command shows: results on standard output; notices, progress and errors on standard error."""
+
+import json
+import shutil
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from demarcate import progress
+from demarcate.errors import DemarcateError, DemarcateWarning
+
+if TYPE_CHECKING:
+    from demarcate.display import Summary
+
+BAD_INPUT = 2
+
+
+def notice(text: str) -> None:
+    from demarcate.display import printable
+
+    typer.echo(printable(text), err=True)
+
+
+@contextmanager
+def running() -> Iterator[list[str]]:
+    """Turn the library's warnings into notices, and its errors into a message and exit code 2.
+
+    Afterwards, the list that it yields holds the notices.
+    """
+    noted: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", DemarcateWarning)
+        try:
+            try:
+                yield noted
+            finally:
+                noted += dict.fromkeys(str(warning.message) for warning in caught)
+                for text in noted:
+                    notice(f"Note: {text}")
+        except DemarcateError as error:
+            notice(f"Error: {error}")
+            raise typer.Exit(BAD_INPUT) from None
+
+
+@contextmanager
+def working(description: str) -> Iterator[None]:
+    """Show a bar for each pass over the rows, if standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    columns = "{task.description}", BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bars:
+        task = bars.add_task(description, total=None)
+        # One step is held back, because a finished bar would stop its clock before the next pass.
+        with progress.listening(
+            lambda done, total: bars.update(task, completed=done, total=total + 1)
+        ):
+            yield
+
+
+def print_json(content: Any) -> None:
+    typer.echo(json.dumps(content, indent=2, allow_nan=False))
+
+
+def print_summary(summary: "Summary", noted: list[str]) -> None:
+    """Notes that were given as notices are not repeated."""
+    summary.notes = [note for note in summary.notes if note not in noted]
+    width = shutil.get_terminal_size((100, 24)).columns
+    typer.echo(summary.render(width, colour=sys.stdout.isatty()))

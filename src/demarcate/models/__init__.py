@@ -1,0 +1,1 @@
+"""The classifiers. Each supplies class scores; the base class does the rest."""

@@ -1,0 +1,307 @@
+"""The base classifier:  table -> encode -> class scores -> posterior -> priors -> costs -> decision."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import numpy as np
+import polars as pl
+from sklearn import exceptions
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from demarcate.arrays import Array, Floats
+from demarcate.data.blocks import Block
+from demarcate.data.schema import Reading
+from demarcate.data.table import Table
+from demarcate.data.training import Training, prepare
+from demarcate.decision.rule import Rule
+from demarcate.display import Summary
+from demarcate.errors import DemarcateError, warn
+from demarcate.kernels.pool import ordered_map, single_threaded_blas
+from demarcate.kernels.tiles import SAW_GAP, SAW_INFINITY
+from demarcate.models.flags import doubt_notes, flag_column
+from demarcate.models.record import FitRecord, settings_from_plain, settings_to_plain
+from demarcate.storage.archive import write_archive
+from demarcate.storage.records import from_plain, to_plain
+
+State = TypeVar("State")
+
+_UNCHANGED: Any = object()
+
+
+class NotFittedError(DemarcateError, exceptions.NotFittedError):  # type: ignore[misc]
+    """The model was used before `fit`."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Classifier(ClassifierMixin, BaseEstimator, Generic[State]):  # type: ignore[misc]
+    """What every classifier takes and does.
+
+    Parameters
+    ----------
+    formula : text such as "default ~ balance + student". Without one, every column is used.
+    priors : the classes' probabilities where the model will be used, such as {"bad": 0.08}.
+        Classes left out share the rest in their training proportions. Also a list, or "equal".
+    costs : {(actual, predicted): cost}, where other errors cost 1, or a K x K matrix.
+    threshold : with two classes, the probability from which the positive one is predicted.
+    positive : the class of interest. By default 1, True or yes, or else the rarer class.
+    missing : "impute", "drop" (in training; new rows are imputed) or "error".
+    """
+
+    formula: str | None = None
+    priors: Any = None
+    costs: Any = None
+    threshold: float | None = None
+    positive: Any = None
+    missing: str = "impute"
+
+    method: ClassVar[str]  # its name on the command line and in a model file
+    _state_type: ClassVar[type]
+
+    def _estimate(self, training: Training) -> State:
+        """Fit the method's own parameters."""
+        raise NotImplementedError
+
+    def _class_scores(self, block: Block) -> Floats:
+        """Log posteriors (classes, rows) under the training shares, up to a constant for each row."""
+        raise NotImplementedError
+
+    def _describe(self, summary: Summary) -> None:
+        """Give the shared summary a title, and add the method's own facts and tables."""
+        raise NotImplementedError
+
+    def _check_state(self) -> None:
+        """Raise `ValueError` if a stored state does not suit the stored columns and classes."""
+        raise NotImplementedError
+
+    def _scoring_effort(self) -> float:
+        """What scoring a row costs, compared with reading it."""
+        return 1
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Fit to a table or an array. `y` and `sample_weight` are values or a column's name.
+
+        A row of weight k counts exactly as k copies of it.
+        """
+        with single_threaded_blas():
+            training = prepare(X, y, sample_weight, self.formula, self.missing)
+            record = self._new_record(training)
+            self._adopt(training, record, self._estimate(training))
+        warn(training.notes)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each row's class probabilities under the priors. Columns follow `classes_`."""
+        reading = self._read(X)
+        probabilities = self._probabilities(reading)
+        if reading.doubts:
+            warn(doubt_notes(reading.doubts))
+        return probabilities
+
+    def predict(self, X: Any) -> Array:
+        """Each row's class of least expected cost."""
+        record = self._record
+        return record.classes.array.take(record.rule.decide(self.predict_proba(X)))
+
+    def decision_function(self, X: Any) -> Floats:
+        """Log odds of `classes_[1]`; with more classes, log probabilities up to a constant."""
+        scores = self._shifted_scores(X)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def score_table(self, X: Any) -> pl.DataFrame:
+        """One row for each row of X: `predicted`, `p_<class>` for each class, and `flags`.
+
+        Flags name unseen categories, values far outside the training range and unexpected gaps.
+        """
+        record, reading = self._record, self._read(X)
+        probabilities = self._probabilities(reading)
+        doubts = reading.doubts + record.encoder.far_values(reading)
+        labels = pl.Series("predicted", record.classes.labels, strict=False)
+        return pl.DataFrame(
+            [
+                labels.gather(record.rule.decide(probabilities)),
+                *(
+                    pl.Series(f"p_{name}", probabilities[:, k])
+                    for k, name in enumerate(record.classes.names)
+                ),
+                flag_column(doubts, len(probabilities)),
+            ]
+        )
+
+    def with_decision(
+        self,
+        *,
+        priors: Any = _UNCHANGED,
+        costs: Any = _UNCHANGED,
+        threshold: float | None = _UNCHANGED,
+        positive: Any = _UNCHANGED,
+    ) -> Self:
+        """A copy with another rule, without refitting.
+
+        What is not given is kept, and None clears. A threshold replaces costs, and the reverse.
+        """
+        record = self._record
+        given = {"priors": priors, "costs": costs, "threshold": threshold, "positive": positive}
+        changes = {name: value for name, value in given.items() if value is not _UNCHANGED}
+        if changes.get("costs") is not None or changes.get("threshold") is not None:
+            changes = {"costs": None, "threshold": None} | changes
+        settings = self._fitted_settings() | changes
+        rule = Rule.of(settings, record.classes, record.rule.shares, record.rule.tie_order)
+        changed = type(self)(**settings)
+        vars(changed).update({name: v for name, v in vars(self).items() if name not in settings})
+        changed._set_fitted(replace(record, rule=rule), self._state)
+        return changed
+
+    def summary(self) -> Summary:
+        """The data, the rule, the estimates and the notes. It prints well in a terminal or notebook."""
+        summary = self._record.describe("", self.method, self._settings["formula"])
+        self._describe(summary)
+        return summary
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as data, to be read by `demarcate.load`. It holds no training rows."""
+        record = to_plain(self._record)
+        content = {"method": self.method, "settings": self._settings, "record": record}
+        write_archive(path, content | {"state": to_plain(self._state)})
+
+    @property
+    def classes_(self) -> Array:
+        """The classes, sorted."""
+        return self._record.classes.array
+
+    @property
+    def positive_(self) -> Any:
+        """The positive class. With more than two classes it is None unless it was given."""
+        position = self._record.rule.positive
+        return None if position is None else self._record.classes.labels[position]
+
+    @property
+    def priors_(self) -> Floats:
+        """The priors in use, in the order of `classes_`."""
+        return self._record.rule.population.copy()
+
+    @property
+    def notes_(self) -> list[str]:
+        """What was done to the data or the model that its user should know."""
+        return list(self._record.notes)
+
+    @property
+    def terms_(self) -> list[str]:
+        """The encoded columns, such as `balance` and `student[Yes]`, in the order of `coef_`."""
+        layout = self._record.encoder.layout
+        return [layout.names[column] for column in layout.display_order[1:]]
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self._record.encoder.schema.inputs)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        schema = self._record.encoder.schema
+        if not schema.named:
+            raise AttributeError("The model was fitted on columns without names.")
+        return np.array(schema.inputs, dtype=object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_fit_record" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.missing != "error"
+        tags.input_tags.string = tags.input_tags.sparse = True
+        return tags
+
+    @classmethod
+    def _restore(cls, content: dict[str, Any]) -> Self:
+        model = cls(**{name: settings_from_plain(v) for name, v in content["settings"].items()})
+        record = from_plain(FitRecord, content["record"])
+        model._set_fitted(record, from_plain(cls._state_type, content["state"]))
+        model._check_state()
+        return model
+
+    @property
+    def _record(self) -> FitRecord:
+        if "_fit_record" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call `fit` first.")
+        return self._fit_record
+
+    @property
+    def _state(self) -> State:
+        return self._record and self._fit_state
+
+    def _new_record(self, training: Training) -> FitRecord:
+        """Made before estimating, so that a mistaken setting is reported at once."""
+        totals = training.blocks.class_weights
+        rule = Rule.of(vars(self), training.classes, totals / totals.sum(), training.tie_order())
+        return FitRecord(
+            training.encoder,
+            training.classes,
+            rule,
+            training.target,
+            training.weights_column,
+            training.blocks.n_rows,
+            float(totals.sum()),
+            training.notes,
+        )
+
+    def _adopt(self, training: Training, record: FitRecord, state: State) -> None:
+        self._set_fitted(record, state)
+
+    def _set_fitted(self, record: FitRecord, state: State) -> None:
+        # A copy, so that what is saved is what was fitted, whatever `set_params` does later.
+        self._settings = {
+            name: settings_to_plain(vars(self)[name]) for name in self._setting_names()
+        }
+        self._fit_record, self._fit_state = record, state
+
+    @classmethod
+    def _setting_names(cls) -> list[str]:
+        return [field.name for field in fields(cls)]
+
+    def _fitted_settings(self) -> dict[str, Any]:
+        return {name: settings_from_plain(value) for name, value in self._settings.items()}
+
+    def _read(self, X: Any) -> Reading:
+        table = X if isinstance(X, Table) else Table(X)
+        return Reading.of_new(self._record.encoder.schema, table, type(self).__name__)
+
+    def _probabilities(self, reading: Reading) -> Floats:
+        rule = self._record.rule
+        return self._per_class(
+            reading, lambda block, out: rule.probabilities(self._class_scores(block), out)
+        )
+
+    def _shifted_scores(self, X: Any) -> Floats:
+        shift, reading = self._record.rule.shift, self._read(X)
+        scores = self._per_class(
+            reading, lambda block, out: np.add(self._class_scores(block).T, shift, out=out)
+        )
+        warn(doubt_notes(reading.doubts))
+        return scores
+
+    def _per_class(
+        self, reading: Reading, fill: Callable[[Block, Floats], object], depth: int = 1
+    ) -> Floats:
+        """An array (rows, classes * depth) of which `fill` writes each block's part."""
+        encoder = self._record.encoder
+        out = np.empty((reading.table.n_rows, len(self._record.classes) * depth))
+        if not len(out):
+            return out
+        refuses_gaps = self._settings["missing"] == "error"
+        whole = encoder.encode(reading)
+        blocks = whole.split(self._scoring_effort())
+        for _ in ordered_map(
+            lambda block: fill(block, out[block.rows[0] : block.rows[-1] + 1]), blocks
+        ):
+            pass
+        status = whole.columns.status
+        if not encoder.keeps_sparse:
+            reading.refuse_infinities(
+                among=None if status[SAW_INFINITY] else encoder.indirect_sources
+            )
+        if refuses_gaps:
+            reading.refuse_gaps()
+        if status[SAW_GAP] or len(encoder.indirect_sources):
+            reading.doubts += encoder.unexpected_gaps(reading)
+        return out

@@ -1,0 +1,33 @@
+"""Every classifier by its method name, and the reading of saved models."""
+
+import os
+from typing import Any
+
+from demarcate.errors import DemarcateError
+from demarcate.models.base import Classifier
+from demarcate.models.gaussian import LDA, QDA, RDA
+from demarcate.models.logistic import Logistic
+from demarcate.storage.archive import damaged, read_archive
+
+CLASSIFIERS: dict[str, type[Classifier[Any]]] = {
+    classifier.method: classifier for classifier in (Logistic, LDA, QDA, RDA)
+}
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model written by `save`. The file is data: nothing in it is ever run."""
+    content = read_archive(path)
+    method = content.get("method")
+    if isinstance(method, str) and method not in CLASSIFIERS:
+        raise DemarcateError(f"{path} holds a {method!r} model, unknown to this release. Upgrade.")
+    try:
+        return CLASSIFIERS[content["method"]]._restore(content)
+    except (
+        AssertionError,
+        AttributeError,
+        LookupError,
+        RecursionError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise damaged(path, error) from error
