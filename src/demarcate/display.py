@@ -122,7 +122,9 @@ def format_value(value: Any, digits: int = 4) -> str:
         return "undefined"
     if isinstance(value, int) or (abs(value) < 1e12 and value.is_integer()):
         return f"{int(value):,}"
-    return f"{value:,.0f}" if 10**digits <= abs(value) < 1e7 else f"{value:#,.{digits}g}".rstrip(".")
+    return (
+        f"{value:,.0f}" if 10**digits <= abs(value) < 1e7 else f"{value:#,.{digits}g}".rstrip(".")
+    )
 
 
 def json_ready(value: Any) -> Any:

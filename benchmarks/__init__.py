@@ -1,0 +1,1 @@
+"""demarcate beside its fastest peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,154 @@
+"""Each library doing a job as its users would. A job takes (X, y) and returns the answer.
+
+Peers are imported on use, so that each process loads only its own.
+"""
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import StandardScaler
+
+import demarcate as dm
+
+
+def our_logistic(data):
+    model = dm.Logistic().fit(*data)
+    model.coefficients()  # with standard errors
+    return model.predict_proba
+
+
+def sklearn_logistic(solver, *, intel=False, scaled=False, **options):
+    def run(data):
+        from sklearn.linear_model import LogisticRegression
+        from sklearn.pipeline import make_pipeline
+
+        if intel:
+            from sklearnex.linear_model import LogisticRegression
+        model = LogisticRegression(C=np.inf, solver=solver, max_iter=2000, **options)
+        return make_pipeline(*[StandardScaler()] * scaled, model).fit(*data).predict_proba
+
+    return run
+
+
+def sklearn_one_hot(solver, **options):
+    def run(data):
+        from sklearn.compose import make_column_transformer
+        from sklearn.linear_model import LogisticRegression
+        from sklearn.pipeline import make_pipeline
+        from sklearn.preprocessing import OneHotEncoder
+
+        levels = data[0].select_dtypes(exclude="number").columns
+        encode = make_column_transformer(
+            (OneHotEncoder(drop="first"), levels), remainder=StandardScaler()
+        )
+        model = LogisticRegression(C=np.inf, solver=solver, max_iter=2000, **options)
+        return make_pipeline(encode, model).fit(*data).predict_proba
+
+    return run
+
+
+def glum_logistic(data):
+    from glum import GeneralizedLinearRegressor
+
+    def prepared(X):
+        text = X.select_dtypes("str").columns if hasattr(X, "columns") else []
+        return X.astype(dict.fromkeys(text, "category")) if len(text) else X
+
+    model = GeneralizedLinearRegressor(family="binomial", alpha=0, drop_first=True)
+    model.fit(prepared(data[0]), data[1])
+    return lambda X: _both(model.predict(prepared(X)))
+
+
+def statsmodels_logistic(data):
+    from statsmodels.discrete.discrete_model import Logit
+    from statsmodels.tools import add_constant
+
+    result = Logit(data[1], add_constant(data[0]), check_rank=False).fit(disp=False)
+    return lambda X: _both(result.predict(add_constant(X)))
+
+
+def our_lda(data):
+    return dm.LDA().fit(*data).predict_proba
+
+
+def sklearn_lda(solver):
+    def run(data):
+        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+        return LinearDiscriminantAnalysis(solver=solver).fit(*data).predict_proba
+
+    return run
+
+
+def our_qda(data):
+    return dm.QDA().fit(*data).predict_proba(data[0])
+
+
+def sklearn_qda(solver):
+    def run(data):
+        from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
+
+        return QuadraticDiscriminantAnalysis(solver=solver).fit(*data).predict_proba(data[0])
+
+    return run
+
+
+# Penalised jobs take (X, y, l1 values, l2) and return intercepts and slopes in X's units.
+
+
+def our_penalised(data):
+    X, y, l1s, l2 = data
+    if len(l1s) > 1:
+        path = dm.Logistic(l2=l2).path(X, y, l1=l1s)
+        return path.intercept[:, 0], path.coef[:, 0]
+    model = dm.Logistic(l1=l1s[0], l2=l2).fit(X, y)
+    return model.intercept_, model.coef_
+
+
+def glum_penalised(solver, **options):
+    def run(data):
+        from glum import GeneralizedLinearRegressor
+
+        X, y, l1s, l2 = data
+        scaler = StandardScaler(with_mean=not sparse.issparse(X))
+        search = {"alpha": l1s, "alpha_search": True} if len(l1s) > 1 else {"alpha": l1s[0] + l2}
+        model = GeneralizedLinearRegressor(
+            family="binomial",
+            l1_ratio=float(not l2),
+            solver=solver,
+            max_iter=2000,
+            **search,
+            **options,
+        ).fit(scaler.fit_transform(X), y)
+        if len(l1s) > 1:
+            return _unscaled(scaler, model.intercept_path_, model.coef_path_)
+        return _unscaled(scaler, [model.intercept_], [model.coef_])
+
+    return run
+
+
+def sklearn_penalised(solver, **options):
+    def run(data):
+        from sklearn.linear_model import LogisticRegression
+
+        X, y, l1s, l2 = data
+        scaler = StandardScaler(with_mean=not sparse.issparse(X))
+        standard, intercepts, slopes = scaler.fit_transform(X), [], []
+        model = LogisticRegression(
+            l1_ratio=float(not l2), solver=solver, warm_start=True, max_iter=2000, **options
+        )
+        for l1 in l1s:
+            model.set_params(C=1 / ((l1 + l2) * len(y))).fit(standard, y)
+            intercepts.append(model.intercept_[0])
+            slopes.append(model.coef_[0].copy())
+        return _unscaled(scaler, intercepts, slopes)
+
+    return run
+
+
+def _unscaled(scaler, intercepts, slopes):
+    slopes = np.array(slopes) / scaler.scale_
+    return np.array(intercepts) - (slopes @ scaler.mean_ if scaler.with_mean else 0), slopes
+
+
+def _both(second):
+    return np.column_stack([1 - second, second])

@@ -1,0 +1,78 @@
+"""Time one contender on one row, in a process of its own."""
+
+import multiprocessing
+import threading
+import time
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import psutil
+
+OURS = "demarcate"
+_ENOUGH_SECONDS = 8
+
+
+@dataclass(frozen=True)
+class Row:
+    """A job. `error` judges an answer without trusting whoever gave it; lower is better."""
+
+    title: str
+    make: Callable[[float], Any]  # the data, at a share of their full size
+    contenders: dict[str, Callable[[Any], Any]]
+    error: Callable[[Any, Any], float]
+    tolerance: float  # an error this far above the best, relatively, is another answer
+    floor: float = 1
+    memory_bound: Callable[[Any], float] | None = None
+
+
+@dataclass(frozen=True)
+class Measurement:
+    seconds: float
+    extra_bytes: int
+    error: float
+    memory_bound: float | None
+
+
+def measure(name: str, contender: str, scale: float, repeats: int) -> Measurement:
+    """A fresh process keeps one library's threads and freed memory from touching another's."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_measure_here, name, contender, scale, repeats).result()
+
+
+def _measure_here(name: str, contender: str, scale: float, repeats: int) -> Measurement:
+    from benchmarks.rows import ROWS
+
+    warnings.simplefilter("ignore")
+    row = ROWS[name]
+    run = row.contenders[contender]
+    run(row.make(scale / 20))  # imports and compilation
+    data = row.make(scale)
+    answer, extra_bytes = _with_peak_memory(lambda: run(data))
+    times: list[float] = []
+    while len(times) < repeats and sum(times) < _ENOUGH_SECONDS:
+        start = time.perf_counter()
+        run(data)
+        times.append(time.perf_counter() - start)
+    bound = row.memory_bound(data) if row.memory_bound else None
+    return Measurement(min(times), extra_bytes, row.error(data, answer), bound)
+
+
+def _with_peak_memory(work: Callable[[], Any]) -> tuple[Any, int]:
+    process, finished = psutil.Process(), threading.Event()
+    sizes = [process.memory_info().rss]
+
+    def watch() -> None:
+        while not finished.wait(0.001):
+            sizes.append(process.memory_info().rss)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        answer = work()
+    finally:
+        finished.set()
+        watcher.join()
+    return answer, max(*sizes, process.memory_info().rss) - sizes[0]
