@@ -22,10 +22,10 @@ def run_row(name: str, scale: float, repeats: int, only_ours: bool) -> bool:
             print(f"  {contender}: skipped ({error})")
     ours, best = results[OURS], min(result.error for result in results.values())
     excess = {who: (result.error - best) / abs(best) for who, result in results.items()}
-    print(f"  {'':32}{'seconds':>10}{'ratio':>8}{'extra MB':>10}{'error':>16}{'above best':>12}")
+    print(f"  {'':36}{'seconds':>10}{'ratio':>8}{'extra MB':>10}{'error':>16}{'above best':>12}")
     for who, result in results.items():
         print(
-            f"  {who:32}{result.seconds:10.4f}{result.seconds / ours.seconds:8.1f}"
+            f"  {who:36}{result.seconds:10.4f}{result.seconds / ours.seconds:8.1f}"
             f"{result.extra_bytes / 1e6:10.0f}{result.error:16.10g}{excess[who]:12.0e}"
             + "  another answer"
             * (excess[who] > row.tolerance)
@@ -55,7 +55,8 @@ def main() -> int:
     installed = {package.name: package.version for package in metadata.distributions()}
     versions = ", ".join(f"{name} {installed[name]}" for name in _PACKAGES if name in installed)
     print(
-        f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, {versions}"
+        f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, "
+        + versions
     )
     sys.stdout.reconfigure(line_buffering=True)
     passed = [

@@ -50,7 +50,9 @@ def glum_logistic(data):
     from glum import GeneralizedLinearRegressor
 
     def prepared(X):
-        text = X.select_dtypes("str").columns if hasattr(X, "columns") else []
+        text = (
+            X.select_dtypes(exclude=["number", "category"]).columns if hasattr(X, "columns") else []
+        )
         return X.astype(dict.fromkeys(text, "category")) if len(text) else X
 
     model = GeneralizedLinearRegressor(family="binomial", alpha=0, drop_first=True)

@@ -42,6 +42,7 @@ _DENSE_LOGISTIC = {
     OURS: by.our_logistic,
     "scikit-learn newton-cholesky": by.sklearn_logistic("newton-cholesky"),
     "scikit-learn lbfgs, scaled": by.sklearn_logistic("lbfgs", scaled=True),
+    "scikit-learn lbfgs, scaled, tight": by.sklearn_logistic("lbfgs", scaled=True, tol=5e-5),
     "oneDAL lbfgs, scaled": by.sklearn_logistic("lbfgs", intel=True, scaled=True),
     "oneDAL newton-cg, scaled": by.sklearn_logistic("newton-cg", intel=True, scaled=True),
 }
@@ -130,7 +131,7 @@ ROWS = {
             OURS: by.our_penalised,
             "glum lbfgs": by.glum_penalised("lbfgs"),
             **{f"scikit-learn {s}": by.sklearn_penalised(s) for s in ("lbfgs", "newton-cg")},
-            "scikit-learn lbfgs, tight": by.sklearn_penalised("lbfgs", tol=1e-5),
+            "scikit-learn lbfgs, tight": by.sklearn_penalised("lbfgs", tol=5e-6),
             "scikit-learn liblinear": by.sklearn_penalised("liblinear", intercept_scaling=10),
         },
         penalised_objective,

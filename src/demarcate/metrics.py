@@ -28,7 +28,7 @@ def auc(y: Any, scores: Any, *, positive: Any = None, sample_weight: Any = None)
     rows = usable_rows(labels, weights, notes)
     if (row := first_row(values != values, rows)) is not None:
         raise DemarcateError(f"The score of row {row + 1:,} is missing. Fill it or drop the row.")
-    classes, codes = find_classes(labels, rows, "y")
+    classes, codes = find_classes(labels, rows, weights, "y")
     if len(classes) < 2:
         warn([*notes, "AUC is undefined, because it needs rows of two classes."])
         return float("nan")

@@ -82,8 +82,9 @@ def predict(
     elif not output:
         sys.stdout.buffer.write(result.write_csv().encode())
     rule = {fact.key: fact.value for fact in fitted._record.decision_facts()}
+    place = f" into {output}" if output else ""
     terminal.notice(
-        f"Scored {counted(len(result), 'row')}{f' into {output}' * bool(output)}, {n_flagged:,} flagged. "
+        f"Scored {counted(len(result), 'row')}{place}, {n_flagged:,} flagged. "
         + f"Positive class: {rule['positive']}. " * (rule["positive"] is not None)
         + f"Decision: {rule['decision']}."
     )

@@ -37,7 +37,7 @@ def typed_for(
     if not schema.named:
         return raw.typed(decimal)
     found = [names[position] for position in schema.locate(names)]
-    levels = {getattr(f, "column", None): getattr(f, "levels", ()) for f in record.encoder.factors}
+    levels = {getattr(f, "column", None): getattr(f, "levels", []) for f in record.encoder.factors}
     typed = {
         name
         for name, own, kind in zip(found, schema.names, schema.kinds, strict=True)

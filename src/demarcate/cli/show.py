@@ -37,7 +37,9 @@ def show(
         fitted = load(model)
         request = Request(tables, interval, level, robust, cluster, coding, between, per, against)
         request.check(fitted.method)
-        table = data and read_table(data, separator=separator, decimal=decimal, encoding=encoding)
+        table = None
+        if data:
+            table = read_table(data, separator=separator, decimal=decimal, encoding=encoding)
         summary = request.summarise(fitted, table)
     if json:
         terminal.print_json(summary.to_dict())

@@ -1,4 +1,4 @@
-"""What a command shows: results on standard output; notices, progress and errors on standard error."""
+"""Results go to standard output. Notices, progress and errors go to standard error."""
 
 import json
 import shutil

@@ -17,7 +17,8 @@ from scipy import sparse
 
 from demarcate.arrays import Array, Codes, Floats, Indices
 from demarcate.kernels import blockwise
-from demarcate.kernels.pool import ordered_map
+from demarcate.kernels.pool import for_each, ordered_map
+from demarcate.kernels.tally import tally
 from demarcate.kernels.tiles import ADDRESS, INDICATOR, SINGLE, STRIDE, TILE, Columns
 
 Statistic = TypeVar("Statistic")
@@ -71,11 +72,14 @@ class Block:
     weights: Floats = field(default_factory=lambda: _NO_SPARSE[2])
 
     @classmethod
-    def of(cls, dense: DenseColumns, scaling: Floats, rest: Any, n_rows: int) -> Self:
-        """All rows of an intercept, `dense` and the sparse matrix `rest`, which may be None."""
+    def of(
+        cls, dense: DenseColumns, scaling: Floats, rest: Any, rows: Indices, trusted: bool
+    ) -> Self:
+        """Rows of an intercept, `dense` and the sparse matrix `rest`, which may be None."""
         width = 1 + dense.sources.shape[1] + (0 if rest is None else rest.shape[1])
-        columns = Columns(dense.sources, scaling, np.zeros(3, np.int64), *_sparse_parts(rest))
-        return cls(columns, dense.owners, width, np.arange(n_rows))
+        unusual = np.zeros(dense.sources.shape[1], bool)
+        columns = Columns(dense.sources, scaling, trusted, unusual, *_sparse_parts(rest))
+        return cls(columns, dense.owners, width, rows)
 
     def __reduce__(self) -> Any:
         raise TypeError("A block holds addresses, which mean nothing to another process.")
@@ -87,11 +91,18 @@ class Block:
 
     @property
     def row_labels(self) -> Codes:
-        return self.labels.take(self.rows)
+        return self.labels[self._index]
 
     @property
     def row_weights(self) -> Floats:
-        return self.weights.take(self.rows)
+        return self.weights[self._index]
+
+    @property
+    def _index(self) -> Indices | slice:
+        """`rows`, as a slice where that spares a copy."""
+        rows = self.rows
+        is_run = len(rows) and rows[-1] - rows[0] == len(rows) - 1
+        return slice(rows[0], rows[-1] + 1) if is_run else rows
 
     def subset(self, positions: Indices) -> Self:
         """Some of this block's rows, by their ascending positions in it."""
@@ -105,7 +116,7 @@ class Block:
 
     def quadratic(self, forms: Floats) -> Floats:
         """z' form z for each form (see `fold`) and each row z, as (forms, rows)."""
-        out = np.zeros((len(forms), len(self.rows)))
+        out = np.empty((len(forms), len(self.rows)))
         blockwise.quadratic_scores(self.columns, self.rows, self.checked(forms, 2), out)
         return out
 
@@ -121,10 +132,10 @@ class Block:
         blockwise.weighted_grams(self.columns, self.rows, np.ascontiguousarray(weights), out)
         return out
 
-    def dense_part(self) -> Floats:
-        """The intercept and the dense columns, as (columns, rows)."""
-        out = np.empty((self.dense_width, len(self.rows)))
-        blockwise.dense_part(self.columns, self.rows, out)
+    def dense_part(self, out: Floats | None = None, offset: int = 0) -> Floats:
+        """The intercept and the dense columns as (columns, rows), or within `out` from `offset`."""
+        out = np.empty((self.dense_width, len(self.rows))) if out is None else out
+        blockwise.dense_part(self.columns, self.rows, out, offset)
         return out
 
     def sparse_part(self) -> Any:
@@ -149,12 +160,12 @@ class Block:
         """`array` as a kernel needs it: kernels trust that its last axes run over Z's columns."""
         if array.shape[1:] != (self.width,) * n_axes:
             raise ValueError(f"Shape {array.shape} does not suit {self.width} columns.")
-        return np.require(array, np.float64, "CW")
+        return np.require(array, np.float64, ["C", "W"])
 
     def split(self, effort: float = 1) -> list[Self]:
         """Cut the rows for work that costs `effort` times a plain reading."""
         entries = len(self.columns.values) / max(1, len(self.columns.starts))
-        parts = cut(self.rows, (self.dense_width + 4 * entries + 8) * effort)
+        parts = cut(self.rows, (self.dense_width + entries + 8) * effort)
         return [self] if len(parts) == 1 else [replace(self, rows=rows) for rows in parts]
 
 
@@ -168,11 +179,8 @@ class RowBlocks:
 
     @cached_property
     def class_weights(self) -> Floats:
-        return self.reduce(
-            lambda block: np.bincount(block.row_labels, block.row_weights, self.n_classes).astype(
-                np.float64
-            )
-        )
+        whole = self.whole
+        return tally(whole.labels, whole.rows, whole.weights, self.n_classes)[:-1]
 
     def map(
         self, statistic: Callable[[Block], Statistic], effort: float = 1
@@ -200,7 +208,7 @@ class RowBlocks:
         )
         places = chosen[1 + len(dense) :] - self.dense_width
         rest = whole.all_sparse_rows()[:, places] if len(places) else None
-        columns = Columns(*columns[:3], *_sparse_parts(rest))
+        columns = Columns(*columns[:4], *_sparse_parts(rest))
         return RowBlocks(replace(whole, columns=columns, width=len(chosen)), self.n_classes)
 
     def sample(self, size: int) -> "RowBlocks":
@@ -212,12 +220,13 @@ class RowBlocks:
         rows = self.whole.rows[np.sort(drawn)]
         rows = rows[random.random(len(rows)) * rates.max() < rates[self.whole.labels[rows]]]
         part = replace(self.whole, rows=rows)
-        lines = np.hstack(list(ordered_map(Block.dense_part, part.split(4))))[1:]
-        scaling = np.repeat([[0.0], [1.0]], len(lines), axis=1)
-        dense = DenseColumns.in_matrix(lines.T, np.arange(len(lines)))
+        lines = np.empty((self.dense_width, len(rows)))
+        pieces = part.split(4)
+        starts = np.cumsum([0] + [len(piece.rows) for piece in pieces]).tolist()
+        for_each(lambda j: pieces[j].dense_part(lines, starts[j]), range(len(pieces)))
+        dense = DenseColumns.in_matrix(lines.T, np.arange(1, len(lines)))
         rest = part.sparse_part() if self.width > self.dense_width else None
-        copy = Block.of(dense, scaling, rest, len(rows))
-        copy.columns.status[:] = self.whole.columns.status
+        copy = Block.of(dense, identity_scaling(len(lines) - 1), rest, np.arange(len(rows)), True)
         weights = part.row_weights / rates[part.row_labels]
         return RowBlocks(replace(copy, labels=part.row_labels, weights=weights), self.n_classes)
 
@@ -226,10 +235,15 @@ def _sparse_parts(matrix: Any) -> tuple[Indices, Codes, Floats]:
     if matrix is None:
         return _NO_SPARSE
     return (
-        np.require(matrix.indptr, np.int64, "CW"),
-        np.require(matrix.indices, np.int32, "CW"),
-        np.require(matrix.data, np.float64, "CW"),
+        np.require(matrix.indptr, np.int64, ["C", "W"]),
+        np.require(matrix.indices, np.int32, ["C", "W"]),
+        np.require(matrix.data, np.float64, ["C", "W"]),
     )
+
+
+def identity_scaling(width: int) -> Floats:
+    """The centres and factors that leave values as they are."""
+    return np.repeat([[0.0], [1.0]], width, axis=1)
 
 
 def cut(rows: Indices, cells_per_row: float) -> list[Indices]:

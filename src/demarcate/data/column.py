@@ -30,7 +30,8 @@ class Numbers:
     kind: NumberKind = "number"
 
     def gaps(self) -> Mask:
-        return np.asarray(self.values != self.values)
+        values = self.values
+        return np.isnan(values) if values.dtype.kind == "f" else np.zeros(len(values), bool)
 
 
 @dataclass(frozen=True)
@@ -94,14 +95,17 @@ def match_levels(found: Sequence[object], known: Sequence[object]) -> Codes:
         loose: dict[str, int] = {}
         for position, key in enumerate(map(loose_key, known)):
             loose[key] = -1 if key in loose else position
-        for index in np.flatnonzero(positions < 0):
+        for index in np.flatnonzero(positions < 0).tolist():
             positions[index] = loose.get(loose_key(found[index]), -1)
     return positions
 
 
 def recode(codes: Codes, new_codes: Array | Sequence[int], gap: int = -1) -> Codes:
     """Replace code c by new_codes[c], and a gap by `gap`."""
-    return np.append(np.asarray(new_codes, np.int32), np.int32(gap)).take(codes)
+    table = np.append(np.asarray(new_codes, np.int32), np.int32(gap))
+    if np.array_equal(table[:-1], np.arange(len(table) - 1)) and codes.min(initial=0) >= 0:
+        return codes.astype(np.int32, copy=False)
+    return table.take(codes)
 
 
 def as_categories(column: Column) -> Categories:
@@ -111,7 +115,8 @@ def as_categories(column: Column) -> Categories:
     values = column.values
     if len(values) and values.dtype.kind in "biu" and 0 <= values.min() <= values.max() < 2**16:
         small = values.astype(np.int32)
-        present = np.bincount(small) > 0
+        low, high = int(small.min()), int(small.max())
+        present = np.bincount(small) > 0 if high - low > 1 else np.arange(high + 1) >= low
         distinct = np.flatnonzero(present)
         codes = small if present.all() else recode(small, np.cumsum(present) - 1)
     else:

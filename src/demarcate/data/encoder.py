@@ -12,12 +12,13 @@ from demarcate.data.blocks import Block, DenseColumns
 from demarcate.data.factors import Category, Derived
 from demarcate.data.layout import Layout, Piece
 from demarcate.data.profile import Profile, column_ranges
-from demarcate.data.schema import Doubt, Reading, Schema, infinite_value
-from demarcate.errors import DemarcateError
+from demarcate.data.schema import Doubt, Reading, Schema
 from demarcate.kernels.dummies import append_entries, count_entries
+from demarcate.kernels.pool import for_each
 from demarcate.kernels.tiles import LARGEST
 from demarcate.storage.records import require
 
+_SPAN = 2**15  # rows whose dummies are written together
 _FAR = 0.5  # of the training range, beyond either end
 
 
@@ -63,7 +64,7 @@ class Encoder:
 
         layout = self.layout
         dense = [
-            [1],
+            np.ones(1),
             of(self.profile)[layout.plain],
             np.ones(len(layout.gaps)),
             of(self.product_profile),
@@ -71,30 +72,42 @@ class Encoder:
         known = np.concatenate(dense)
         return np.append(known, np.ones(layout.width - len(known)))
 
-    def encode(self, reading: Reading) -> Block:
-        """All rows of the design matrix. Plain numeric columns are not copied."""
-        layout, n_rows = self.layout, reading.table.n_rows
+    def encode(
+        self, reading: Reading, rows: Indices | None = None, *, trusted: bool = False
+    ) -> Block:
+        """The design matrix, for all rows or `rows`. Plain numeric columns are not copied."""
+        layout, rows = self.layout, np.arange(reading.table.n_rows) if rows is None else rows
         if self.keeps_sparse:
-            matrix = sparse_input(reading)
-            values = np.clip(matrix.data * self._scaling[1][matrix.indices], -LARGEST, LARGEST)
+            matrix = reading.sparse
+            values = self._scaling[1].take(matrix.indices)
+            with np.errstate(over="ignore"):
+                values *= matrix.data
+            if not trusted:
+                np.clip(values, -LARGEST, LARGEST, out=values)
             scaled = sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
-            return Block.of(DenseColumns.of([]), np.empty((2, 0)), scaled, n_rows)
+            return Block.of(DenseColumns.of([]), np.empty((2, 0)), scaled, rows, trusted)
         every = reading.dense()
         if self._is_plain:
-            return Block.of(every, self._scaling, None, n_rows)
+            return Block.of(every, self._scaling, None, rows, trusted)
         values_of = TermValues(layout, reading)
         dense = every.select(layout.plain) + every.select(layout.gaps, as_gaps=True)
         dense += DenseColumns.of([values_of.product(piece) for piece in layout.products])
-        return Block.of(dense, self._scaling, values_of.dummies(), n_rows)
+        return Block.of(dense, self._scaling, values_of.dummies(), rows, trusted)
+
+    def suspect_sources(self, scored: Block) -> list[int]:
+        """The numeric columns that may hold gaps or infinities, once kernels have read them."""
+        unusual = scored.columns.unusual[: len(self.layout.plain)]
+        found: list[int] = self.layout.plain[unusual].tolist() if unusual.any() else []
+        return self._unread_sources + found
 
     @cached_property
-    def indirect_sources(self) -> Indices:
-        """The numeric source columns that no kernel reads as they stand."""
-        return np.setdiff1d(np.arange(self.schema.n_numbers), self.layout.plain)
+    def _unread_sources(self) -> list[int]:
+        """Those that no kernel reads as they stand."""
+        return sorted(set(range(self.schema.n_numbers)) - set(self.layout.plain.tolist()))
 
-    def unexpected_gaps(self, reading: Reading) -> list[Doubt]:
-        """Gaps in numeric columns that had none in training."""
-        complete = np.flatnonzero(~self.profile.has_gaps).tolist()
+    def unexpected_gaps(self, reading: Reading, sources: list[int]) -> list[Doubt]:
+        """Gaps in those of `sources` that had none in training."""
+        complete = [source for source in sources if not self.profile.has_gaps[source]]
         doubts = (Doubt(self.schema.names[j], "missing", reading.gaps(j)) for j in complete)
         return [doubt for doubt in doubts if doubt.rows.any()]
 
@@ -103,7 +116,7 @@ class Encoder:
         margin = _FAR * (self.profile.high - self.profile.low)
         lows, highs = self.profile.low - margin, self.profile.high + margin
         if self.keeps_sparse:
-            matrix = sparse_input(reading)
+            matrix = reading.sparse
             far = (matrix.data < lows[matrix.indices]) | (matrix.data > highs[matrix.indices])
             suspects = np.unique(matrix.indices[far])
         else:
@@ -164,21 +177,31 @@ class TermValues:
                 self._codes[number] = factor.codes(self.reading)
         if not pieces:
             return None
-        codes = [self._combined_codes(piece) for piece in pieces]
-        starts = np.zeros(self.reading.table.n_rows + 1, np.int64)
-        for piece_codes, pattern in zip(codes, patterns, strict=True):
-            count_entries(piece_codes, pattern.indptr.astype(np.int64), starts[1:])
-        np.cumsum(starts, out=starts)
-        indices, values = np.empty(starts[-1], np.int32), np.empty(starts[-1])
-        cursors, width = starts[:-1].copy(), 0
-        for piece, piece_codes, pattern in zip(pieces, codes, patterns, strict=True):
-            multipliers = self.product(piece) if piece.numbers else np.empty(0)
+        n_rows, width, parts = self.reading.table.n_rows, 0, []
+        for piece, pattern in zip(pieces, patterns, strict=True):
             places = (pattern.indices + width).astype(np.int32)
             entries = pattern.indptr.astype(np.int64), places, pattern.data
-            append_entries(piece_codes, multipliers, entries, cursors, indices, values)
+            multipliers = self.product(piece) if piece.numbers else np.empty(0)
+            parts.append((self._combined_codes(piece), multipliers, entries))
             width += pattern.shape[1]
+        spans = [slice(row, row + _SPAN) for row in range(0, n_rows, _SPAN)]
+        starts = np.zeros(n_rows + 1, np.int64)
+
+        def count(span: slice) -> None:
+            for codes, _, entries in parts:
+                count_entries(codes[span], entries[0], starts[1:][span])
+
+        def fill(span: slice) -> None:
+            cursors = starts[:-1][span].copy()
+            for codes, multipliers, entries in parts:
+                append_entries(codes[span], multipliers[span], entries, cursors, indices, values)
+
+        for_each(count, spans)
+        np.cumsum(starts, out=starts)
+        indices, values = np.empty(starts[-1], np.int32), np.empty(starts[-1])
+        for_each(fill, spans)
         row_starts = starts.astype(np.int32) if starts[-1] < 2**31 else starts
-        return sparse.csr_array((values, indices, row_starts), (len(cursors), width))
+        return sparse.csr_array((values, indices, row_starts), (n_rows, width))
 
     def _numbers(self, factor: int, output: int) -> Floats:
         derived = self.layout.factors.get(factor)
@@ -194,28 +217,3 @@ class TermValues:
             n_codes = np.int32(len(self.layout.category(factor).shares) + 1)
             codes = codes * n_codes + self._codes[factor]
         return codes
-
-
-def sparse_input(reading: Reading) -> Any:
-    """The used columns as a canonical sparse matrix of finite float64 values."""
-    table = reading.table
-    matrix = table.sparse
-    if matrix is None:
-        matrix = np.column_stack([reading.numbers(j) for j in range(len(reading.positions))])
-    elif not np.array_equal(reading.positions, np.arange(table.width)):
-        matrix = matrix[:, reading.positions]
-    matrix = sparse.csr_array(matrix, dtype=np.float64)
-    matrix.check_format()  # kernels trust its indices
-    if not matrix.has_canonical_format:
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
-    for entry in np.flatnonzero(~np.isfinite(matrix.data)):
-        name = reading.schema.names[matrix.indices[entry]]
-        row = int(np.searchsorted(matrix.indptr, entry, side="right")) - 1
-        if np.isinf(matrix.data[entry]):
-            raise infinite_value(name, row)
-        raise DemarcateError(
-            f"Column {name!r} has a missing value (NaN) in row {row + 1:,}. Gaps in sparse "
-            "data cannot be imputed: fill them, or fit on a dense table."
-        )
-    return matrix

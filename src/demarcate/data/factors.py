@@ -22,6 +22,7 @@ from demarcate.data.formula import Call
 from demarcate.data.profile import Profile
 from demarcate.data.schema import Doubt, Reading, first_row
 from demarcate.errors import DemarcateError, not_found
+from demarcate.kernels.tally import tally
 from demarcate.storage.records import require
 
 MAX_LEVELS = 5_000
@@ -48,10 +49,8 @@ class Category:
     def learn(cls, call: Call, reading: Reading, rows: Indices, weights: Floats) -> Self:
         name = str(call.arguments[0])
         found = _read_categories(reading, name)
-        codes = found.codes if len(rows) == len(weights) else found.codes[rows]
-        kept = weights if len(rows) == len(weights) else weights[rows]
-        totals = np.bincount(codes + 1, kept, len(found.levels) + 1)
-        present = np.flatnonzero(totals[1:]).tolist()
+        totals = tally(found.codes, rows, weights, len(found.levels))
+        present = np.flatnonzero(totals[:-1]).tolist()
         if not call.function and not found.declared:
             _refuse_numbers_as_text(found, present, name)
         if len(present) > MAX_LEVELS:
@@ -66,8 +65,8 @@ class Category:
                 raise not_found(f"level of {name!r} called", reference, levels)
             levels.insert(0, levels.pop(place))
             present.insert(0, present.pop(place))
-        has_gaps = bool(totals[0] > 0)
-        shares = totals[[code + 1 for code in present] + [0] * has_gaps] / totals.sum()
+        has_gaps = bool(totals[-1] > 0)
+        shares = totals[present + [-1] * has_gaps] / totals.sum()
         return cls(f"C({name})" if call.function else name, name, levels, has_gaps, shares)
 
     @property

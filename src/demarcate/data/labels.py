@@ -19,6 +19,7 @@ from demarcate.data.column import (
 from demarcate.data.schema import first_row
 from demarcate.data.table import Table
 from demarcate.errors import DemarcateError, listing, not_found
+from demarcate.kernels.tally import tally
 from demarcate.storage.records import require
 
 MAX_CLASSES = 1_000
@@ -67,11 +68,12 @@ class Classes:
         return codes
 
 
-def find_classes(column: Column, rows: Indices, name: str) -> tuple[Classes, Codes]:
+def find_classes(
+    column: Column, rows: Indices, weights: Floats, name: str
+) -> tuple[Classes, Codes]:
     """The classes that occur in `rows`, and every row's position among them."""
     found = as_categories(column)
-    codes = found.codes if len(rows) == len(found.codes) else found.codes[rows]
-    present = np.flatnonzero(np.bincount(codes, minlength=len(found.levels))).tolist()
+    present = np.flatnonzero(tally(found.codes, rows, weights, len(found.levels))[:-1]).tolist()
     for label in (found.levels[code] for code in present):
         if isinstance(label, float) and not label.is_integer():
             raise DemarcateError(

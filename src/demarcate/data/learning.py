@@ -7,7 +7,7 @@ import numpy as np
 from demarcate.arrays import Floats, Indices
 from demarcate.data.blocks import DenseColumns
 from demarcate.data.column import Numbers
-from demarcate.data.encoder import Encoder, TermValues, sparse_input
+from demarcate.data.encoder import Encoder, TermValues
 from demarcate.data.expressions import column_names
 from demarcate.data.factors import Category, Derived
 from demarcate.data.formula import Call, Term, bare, compile_formula
@@ -70,7 +70,7 @@ def learn_encoder(
     schema, keeps_sparse = reading.schema, reading.table.sparse is not None
     names = schema.names[: schema.n_numbers]
     if keeps_sparse:
-        matrix = sparse_input(reading)
+        matrix = reading.sparse
         profile = Profile.measure_sparse(
             matrix if len(rows) == len(weights) else matrix[rows], names
         )
@@ -78,7 +78,7 @@ def learn_encoder(
         try:
             profile = Profile.measure(reading.dense(), rows, weights, names)
         except InfiniteValueError:
-            reading.refuse_infinities(rows)
+            reading.refuse_infinities(range(schema.n_numbers), rows)
             raise
     factors: list[Category | Derived] = []
     numbers: dict[Call, int] = {}

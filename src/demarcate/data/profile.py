@@ -8,10 +8,20 @@ from typing import Any, Self
 import numpy as np
 
 from demarcate.arrays import Floats, Indices, Mask
-from demarcate.data.blocks import DenseColumns, cut
+from demarcate.data.blocks import DenseColumns, cut, identity_scaling
 from demarcate.errors import DemarcateError
 from demarcate.kernels.pool import ordered_map
-from demarcate.kernels.profile import GAPS, HIGH, LOW, ORIGIN, SQUARES, SUM, WEIGHT, profile_sums
+from demarcate.kernels.profile import (
+    GAPS,
+    HIGH,
+    LANES,
+    LOW,
+    ORIGIN,
+    SQUARES,
+    SUM,
+    WEIGHT,
+    profile_sums,
+)
 from demarcate.storage.records import require
 
 _LARGEST_VALUE = 1e140  # beyond it, and below its inverse, sums of squares leave float64
@@ -40,7 +50,8 @@ class Profile:
         cls, dense: DenseColumns, rows: Indices, weights: Floats, names: Sequence[str]
     ) -> Self:
         if not len(names):
-            return cls(*np.zeros((4, 0)), has_gaps=np.zeros(0, bool))
+            none = np.zeros(0)
+            return cls(none, none, none, none, np.zeros(0, bool))
         total = _totals(dense, rows, weights)
         present = total[WEIGHT] > 0
         low, high = np.where(present, total[[LOW, HIGH]], 0.0)
@@ -54,7 +65,8 @@ class Profile:
     def measure_sparse(cls, matrix: Any, names: Sequence[str]) -> Self:
         """Sparse columns are not centred, which would fill them, and are scaled by their peak."""
         low, high = np.zeros((2, matrix.shape[1]))
-        np.minimum.at(low, matrix.indices, matrix.data)
+        if matrix.data.min(initial=0) < 0:
+            np.minimum.at(low, matrix.indices, matrix.data)
         np.maximum.at(high, matrix.indices, matrix.data)
         peak = np.maximum(high, -low)
         _require_moderate(peak, names)
@@ -76,16 +88,24 @@ def column_ranges(dense: DenseColumns, n_rows: int) -> Floats:
 def _totals(dense: DenseColumns, rows: Indices, weights: Floats) -> Floats:
     width = dense.sources.shape[1]
 
+    unscaled = identity_scaling(width)
+
     def of_block(part: Indices) -> Floats:
-        out = np.zeros((width, 7))
-        profile_sums(dense.sources, part, weights, out)
+        origins, lanes = np.full(width, np.nan), np.zeros((width, ORIGIN, LANES))
+        lanes[:, LOW], lanes[:, HIGH] = np.inf, -np.inf
+        profile_sums(
+            dense.sources, unscaled, part, weights, origins, lanes.reshape(width, ORIGIN * LANES)
+        )
+        out = np.empty((width, ORIGIN + 1))
+        out[:, LOW], out[:, HIGH] = lanes[:, LOW].min(axis=1), lanes[:, HIGH].max(axis=1)
         with np.errstate(all="ignore"):  # values too large to square are refused by their range
+            out[:, :LOW] = lanes[:, :LOW].sum(axis=2)
             offset = out[:, SUM] / np.maximum(out[:, WEIGHT], np.finfo(np.float64).tiny)
             out[:, SQUARES] -= offset * out[:, SUM]
-            out[:, ORIGIN] += offset
+            out[:, ORIGIN] = np.where(out[:, WEIGHT] > 0, origins + offset, 0)
         return out
 
-    return functools.reduce(_merge, ordered_map(of_block, cut(rows, width + 8))).T
+    return functools.reduce(_merge, ordered_map(of_block, cut(rows, width / 2 + 2))).T
 
 
 def _merge(first: Floats, second: Floats) -> Floats:
@@ -109,7 +129,7 @@ class InfiniteValueError(DemarcateError):
 
 def _require_moderate(peaks: Floats, names: Sequence[str]) -> None:
     extreme = (peaks > _LARGEST_VALUE) | ((peaks > 0) & (peaks < 1 / _LARGEST_VALUE))
-    for position in np.flatnonzero(extreme):
+    for position in np.flatnonzero(extreme).tolist():
         raise (InfiniteValueError if np.isinf(peaks[position]) else DemarcateError)(
             f"Column {names[position]!r} has values of size {peaks[position]:.3g}, outside the "
             f"{1 / _LARGEST_VALUE:g} to {_LARGEST_VALUE:g} that can be fitted. Rescale it."

@@ -1,11 +1,13 @@
 """The columns that a model reads, and their match to the columns of a new table."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
 from demarcate.arrays import Array, Floats, Indices, Mask
 from demarcate.data.blocks import DenseColumns
@@ -114,10 +116,34 @@ class Reading:
             return DenseColumns.in_matrix(matrix, self.positions[:count])
         return DenseColumns.of([self.numbers(source) for source in range(count)])
 
-    def refuse_infinities(self, rows: Indices | None = None, among: Indices | None = None) -> None:
-        for source in range(self.schema.n_numbers) if among is None else among.tolist():
+    @cached_property
+    def sparse(self) -> Any:
+        """The used columns as a canonical sparse matrix of finite float64 values."""
+        matrix = self.table.sparse
+        if matrix is None:
+            matrix = np.column_stack([self.numbers(j) for j in range(len(self.positions))])
+        elif not np.array_equal(self.positions, np.arange(self.table.width)):
+            matrix = matrix[:, self.positions]
+        matrix = sparse.csr_array(matrix, dtype=np.float64)
+        matrix.check_format()  # kernels trust its indices
+        if not matrix.has_canonical_format:
+            matrix = matrix.copy()
+            matrix.sum_duplicates()
+        if (entry := first_row(~np.isfinite(matrix.data))) is not None:
+            raise DemarcateError(
+                f"Column {self.schema.names[matrix.indices[entry]]!r} has a NaN or inf in row "
+                f"{np.searchsorted(matrix.indptr, entry, side='right'):,}. Sparse data must be "
+                "finite: fill such values, or fit on a dense table."
+            )
+        return matrix
+
+    def refuse_infinities(self, sources: Iterable[int], rows: Indices | None = None) -> None:
+        for source in sources:
             if (row := first_row(np.isinf(self.numbers(source)), rows)) is not None:
-                raise infinite_value(self.schema.names[source], row)
+                raise DemarcateError(
+                    f"Column {self.schema.names[source]!r} is infinite (inf) in row {row + 1:,}. "
+                    "Correct the value or leave it empty."
+                )
 
     def gaps(self, source: int) -> Mask:
         if source < self.schema.n_numbers:
@@ -131,12 +157,6 @@ class Reading:
                     f"Column {name!r} has a missing value (NaN) in row {row + 1:,}, and "
                     "missing='error'. Fill it, or use missing='impute'."
                 )
-
-
-def infinite_value(name: str, row: int) -> DemarcateError:
-    return DemarcateError(
-        f"Column {name!r} is infinite (inf) in row {row + 1:,}. Correct it or leave it empty."
-    )
 
 
 def first_row(found: Mask, rows: Indices | None = None) -> int | None:

@@ -120,7 +120,7 @@ def to_vector(values: Any, role: str) -> Column:
     """One value a row, from a list, an array, a series or a table of one column."""
     if not hasattr(values, "shape") and not hasattr(values, "null_count"):
         values = to_array(values)
-    shape = getattr(values, "shape", (0,))
+    shape: Sequence[int] = getattr(values, "shape", (0,))
     if len(shape) == 2 and shape[1] == 1:
         return Table(values).column(0)
     if len(shape) != 1:

@@ -19,7 +19,6 @@ from demarcate.data.learning import learn_encoder, plan_terms
 from demarcate.data.schema import Reading
 from demarcate.data.table import Table
 from demarcate.errors import DemarcateError, counted
-from demarcate.kernels.tiles import TRUSTED
 
 MISSING_POLICIES = ("impute", "drop", "error")
 
@@ -70,7 +69,7 @@ class Training:
             values = every[whole.rows].astype(np.float64)
             values = np.nan_to_num(values - np.fmin.reduce(values), copy=False)
             means = np.bincount(labels, weights * values) / self.blocks.class_weights
-            yield np.round(means / (values.max() or 1), 10)
+            yield np.asarray(np.round(means / (values.max() or 1), 10), np.float64)
 
 
 def prepare(X: Any, y: Any, sample_weight: Any, formula: str | None, missing: str) -> Training:
@@ -93,11 +92,11 @@ def prepare(X: Any, y: Any, sample_weight: Any, formula: str | None, missing: st
     if missing == "error":
         reading.refuse_gaps(rows)
     target = target or _series_name(y)
-    classes, codes = find_classes(labels, rows, repr(target) if target else "y")
+    classes, codes = find_classes(labels, rows, weights, repr(target) if target else "y")
     _require_two_classes(classes, notes)
     encoder = learn_encoder(terms, reading, rows, weights, notes)
-    whole = replace(encoder.encode(reading), rows=rows, labels=codes, weights=weights)
-    whole.columns.status[TRUSTED] = not encoder.profile.has_gaps.any()
+    encoded = encoder.encode(reading, rows, trusted=not encoder.profile.has_gaps.any())
+    whole = replace(encoded, labels=codes, weights=weights)
     blocks = RowBlocks(whole, len(classes))
     weights_column = weights_column or _series_name(sample_weight)
     return Training(
@@ -116,7 +115,7 @@ def revisit(
     """Training rows given again, under the encoding that was learned from them."""
     rows = usable_rows(labels, weights, [], reading if missing == "drop" else None)
     codes = classes.codes(labels, rows)
-    whole = replace(encoder.encode(reading), rows=rows, labels=codes, weights=weights)
+    whole = replace(encoder.encode(reading, rows), labels=codes, weights=weights)
     return Training(RowBlocks(whole, len(classes)), encoder, reading, classes, None, None, True, [])
 
 

@@ -57,8 +57,8 @@ def read_costs(costs: Any, classes: Classes) -> Floats | None:
     if hasattr(costs, "iloc") and costs.ndim == 2:  # a pandas frame says which class is which
         costs = costs.stack()
     form = (
-        f"costs must map (actual, predicted) to a number, as in {{{tuple(classes.labels[:2])}: 5}}, "
-        f"or be a {len(classes)} x {len(classes)} matrix in the order {listing(classes.names)}."
+        f"costs must map (actual, predicted) to a number, as in {{{tuple(classes.labels[:2])}: 5}},"
+        f" or be a {len(classes)} x {len(classes)} matrix in the order {listing(classes.names)}."
     )
     if hasattr(costs, "items"):
         matrix, seen = 1 - np.eye(len(classes)), set()
@@ -92,7 +92,7 @@ def read_threshold(threshold: Any, costs: Any, classes: Classes) -> float | None
         return None
     if costs is not None:
         raise DemarcateError(
-            "A threshold and costs contradict each other: costs already set the threshold. Give one."
+            "A threshold and costs are contradictory: costs already set the threshold. Give one."
         )
     if len(classes) != 2:
         raise DemarcateError(

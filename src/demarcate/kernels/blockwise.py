@@ -5,16 +5,16 @@ import numpy as np
 from demarcate.arrays import Floats, Indices
 from demarcate.kernels.compile import kernel
 from demarcate.kernels.design import add_tile_gram, add_tile_sums, tile_scores
-from demarcate.kernels.products import combine_rows
-from demarcate.kernels.tiles import TILE, Columns, load_tile
+from demarcate.kernels.lanes import load, repeat, store
+from demarcate.kernels.products import GROUP, combine_strip
+from demarcate.kernels.tiles import STRIP, TILE, Columns, load_tile, new_tile
 
 
 @kernel
 def linear_scores(columns: Columns, rows: Indices, coefficients: Floats, out: Floats) -> None:
     """out = coefficients @ Z.T"""
-    size = min(TILE, len(rows))
-    tile = np.empty((columns.sources.shape[1] + 1, size))
-    scores = np.empty((len(coefficients), size))
+    tile = new_tile(columns.sources.shape[1] + 1, len(rows))
+    scores = new_tile(len(coefficients), len(rows))
     for start in range(0, len(rows), TILE):
         count = min(TILE, len(rows) - start)
         load_tile(columns, rows[start:], count, tile)
@@ -27,38 +27,52 @@ def linear_scores(columns: Columns, rows: Indices, coefficients: Floats, out: Fl
 
 @kernel
 def quadratic_scores(columns: Columns, rows: Indices, forms: Floats, out: Floats) -> None:
-    """out[k, i] += z_i' forms[k] z_i, for lower triangular forms."""
-    size, dense = min(TILE, len(rows)), columns.sources.shape[1] + 1
-    tile, partial = np.empty((dense, size)), np.empty((3, size))
-    _, _, _, starts, indices, values = columns
+    """out[k, i] = z_i' forms[k] z_i, for lower triangular forms."""
+    dense = columns.sources.shape[1] + 1
+    tile, totals = new_tile(dense, len(rows)), new_tile(len(forms), len(rows))
+    starts, indices, values = columns.starts, columns.indices, columns.values
     for start in range(0, len(rows), TILE):
         count = min(TILE, len(rows) - start)
         load_tile(columns, rows[start:], count, tile)
         for k in range(len(forms)):
             form, target = forms[k], out[k, start:]
-            for top in range(0, dense, 3):
-                bottom = min(top + 3, dense)
-                combine_rows(form[top:bottom], tile, count, partial, bottom)
-                for line in range(bottom - top):
-                    variable = tile[top + line]
-                    for i in range(count):
-                        target[i] += partial[line, i] * variable[i]
+            for i in range(0, count, STRIP):
+                strip = repeat(0.0, STRIP)
+                for a in range(dense % GROUP):
+                    for b in range(a + 1):
+                        pair = load(tile, a, i, STRIP) * load(tile, b, i, STRIP)
+                        strip = strip + repeat(form[a, b], STRIP) * pair
+                for a in range(dense % GROUP, dense, GROUP):
+                    s0, s1, s2, s3, s4 = combine_strip(form, a, tile, i, a + GROUP)
+                    part = s0 * load(tile, a, i, STRIP) + s1 * load(tile, a + 1, i, STRIP)
+                    part = (
+                        part + s2 * load(tile, a + 2, i, STRIP) + s3 * load(tile, a + 3, i, STRIP)
+                    )
+                    strip = strip + (part + s4 * load(tile, a + 4, i, STRIP))
+                store(totals, k, i, strip)
+            for i in range(count):
+                target[i] = totals[k, i]
             for i in range(count if len(starts) else 0):
-                first = starts[rows[start + i]]
-                for entry in range(first, starts[rows[start + i] + 1]):
-                    line, total = dense + indices[entry], 0.0
+                begin, end = (
+                    np.uint64(starts[rows[start + i]]),
+                    np.uint64(starts[rows[start + i] + 1]),
+                )
+                for entry in range(begin, end):
+                    line, total = np.uint64(dense) + np.uint32(indices[entry]), 0.0
                     for j in range(dense):
                         total += form[line, j] * tile[j, i]
-                    for other in range(first, entry + 1):
-                        total += form[line, dense + indices[other]] * values[other]
+                    for other in range(begin, entry + np.uint64(1)):
+                        total += (
+                            form[line, np.uint64(dense) + np.uint32(indices[other])] * values[other]
+                        )
                     target[i] += total * values[entry]
 
 
 @kernel
 def weighted_sums(columns: Columns, rows: Indices, weights: Floats, out: Floats) -> None:
     """out += weights @ Z"""
-    tile = np.empty((columns.sources.shape[1] + 1, TILE))
-    part = np.empty((len(weights), TILE))
+    tile = new_tile(columns.sources.shape[1] + 1, len(rows))
+    part = new_tile(len(weights), len(rows))
     for start in range(0, len(rows), TILE):
         count = min(TILE, len(rows) - start)
         load_tile(columns, rows[start:], count, tile)
@@ -72,8 +86,8 @@ def weighted_sums(columns: Columns, rows: Indices, weights: Floats, out: Floats)
 @kernel
 def weighted_grams(columns: Columns, rows: Indices, weights: Floats, out: Floats) -> None:
     """The lower triangle of out[k] += Z.T @ diag(weights[k]) @ Z."""
-    tile = np.empty((columns.sources.shape[1] + 1, TILE))
-    scratch = np.empty((len(tile), TILE))
+    tile = new_tile(columns.sources.shape[1] + 1, len(rows))
+    scratch = new_tile(len(tile), len(rows))
     for start in range(0, len(rows), TILE):
         count = min(TILE, len(rows) - start)
         load_tile(columns, rows[start:], count, tile)
@@ -82,13 +96,13 @@ def weighted_grams(columns: Columns, rows: Indices, weights: Floats, out: Floats
 
 
 @kernel
-def dense_part(columns: Columns, rows: Indices, out: Floats) -> None:
-    """out = the intercept and dense columns of Z.T"""
-    tile = np.empty((columns.sources.shape[1] + 1, TILE))
+def dense_part(columns: Columns, rows: Indices, out: Floats, offset: int) -> None:
+    """out[:, offset:] = the intercept and dense columns of Z.T"""
+    tile = new_tile(columns.sources.shape[1] + 1, len(rows))
     for start in range(0, len(rows), TILE):
         count = min(TILE, len(rows) - start)
         load_tile(columns, rows[start:], count, tile)
         for j in range(len(tile)):
-            target = out[j, start:]
+            target = out[j, offset + start :]
             for i in range(count):
                 target[i] = tile[j, i]

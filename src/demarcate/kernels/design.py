@@ -3,18 +3,18 @@
 import numpy as np
 
 from demarcate.arrays import Floats, Indices
-from demarcate.kernels.compile import helper
-from demarcate.kernels.products import add_inner_products, combine_rows
+from demarcate.kernels.compile import helper, summing_helper
+from demarcate.kernels.products import add_inner_products, combine_lines
 from demarcate.kernels.tiles import Columns
 
 
-@helper
+@summing_helper
 def tile_scores(
     columns: Columns, rows: Indices, count: int, tile: Floats, coefficients: Floats, out: Floats
 ) -> None:
     """out = coefficients @ Z.T"""
-    combine_rows(coefficients, tile, count, out, len(tile))
-    _, _, _, starts, indices, values = columns
+    combine_lines(coefficients, tile, count, out)
+    starts, indices, values = columns.starts, columns.indices, columns.values
     for k in range(len(coefficients) if len(starts) else 0):
         sparse = coefficients[k, len(tile) :]
         for i in range(count):
@@ -30,7 +30,7 @@ def add_tile_sums(
 ) -> None:
     """out += weights @ Z"""
     add_inner_products(weights, tile, count, out, np.bool_(False))
-    _, _, _, starts, indices, values = columns
+    starts, indices, values = columns.starts, columns.indices, columns.values
     for k in range(len(weights) if len(starts) else 0):
         sparse = out[k, len(tile) :]
         for i in range(count):
@@ -50,12 +50,14 @@ def add_tile_gram(
     out: Floats,
 ) -> None:
     """The lower triangle of out += Z.T @ diag(weights) @ Z. `scratch` is shaped like `tile`."""
-    dense = len(tile)
-    for j in range(dense):
+    dense, unweighted = len(tile), True
+    for i in range(count):
+        unweighted &= weights[i] == 1
+    for j in range(0 if unweighted else dense):
         for i in range(count):
             scratch[j, i] = tile[j, i] * weights[i]
-    add_inner_products(scratch, tile, count, out, np.bool_(True))
-    _, _, _, starts, indices, values = columns
+    add_inner_products(tile if unweighted else scratch, tile, count, out, np.bool_(True))
+    starts, indices, values = columns.starts, columns.indices, columns.values
     weighted_row = scratch[0] if dense <= scratch.shape[1] else np.empty(dense)
     offset = np.uint64(dense)
     for i in range(count if len(starts) else 0):

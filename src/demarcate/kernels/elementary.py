@@ -51,6 +51,15 @@ def softmax(scores: Floats, count: int, largest: Floats, total: Floats) -> None:
 
     The log of each column's normaliser is `largest + log(total)`.
     """
+    if len(scores) == 2:  # one exponential serves both classes
+        for i in range(count):
+            first, second = scores[0, i], scores[1, i]
+            odds = exp_nonpositive(-abs(first - second))
+            largest[i], total[i] = first if first > second else second, 1.0 + odds
+            likelier = 1.0 / (1.0 + odds)
+            scores[0, i] = likelier if first > second else odds * likelier
+            scores[1, i] = odds * likelier if first > second else likelier
+        return
     for i in range(count):
         largest[i] = -np.inf
         total[i] = 0.0

@@ -7,7 +7,7 @@ from demarcate.kernels.compile import kernel
 from demarcate.kernels.design import add_tile_gram, add_tile_sums, tile_scores
 from demarcate.kernels.elementary import log_positive, softmax
 from demarcate.kernels.products import dot
-from demarcate.kernels.tiles import TILE, Columns, load_tile
+from demarcate.kernels.tiles import TILE, Columns, load_tile, new_tile
 
 
 @kernel
@@ -27,9 +27,9 @@ def likelihood_sums(
     pair of those rows, in the order (0, 0), (1, 0), (1, 1), (2, 0)..., or is empty.
     """
     free, dense = len(coefficients), columns.sources.shape[1] + 1
-    tile, scratch = np.empty((dense, TILE)), np.empty((dense, TILE))
-    scores, residuals = np.empty((n_classes, TILE)), np.empty((free, TILE))
-    work = np.empty((5, TILE))
+    tile, scratch = new_tile(dense, len(rows)), new_tile(dense, len(rows))
+    scores, residuals = new_tile(n_classes, len(rows)), new_tile(free, len(rows))
+    work = new_tile(5, len(rows))
     weight, own, largest, total, curvature = work[0], work[1], work[2], work[3], work[4]
     label = np.empty(TILE, np.int64)
     loss = 0.0
@@ -41,8 +41,9 @@ def likelihood_sums(
             for i in range(count):
                 scores[k, i] = 0.0
         for i in range(count):
-            label[i], weight[i] = labels[part[i]], weights[part[i]]
-            own[i] = scores[label[i], i]
+            row = np.uint64(part[i])
+            label[i], weight[i] = labels[row], weights[row]
+            own[i] = scores[np.uint64(labels[row]), i]
         softmax(scores, count, largest, total)
         for i in range(count):
             own[i] = (largest[i] - own[i]) + log_positive(total[i])

@@ -8,18 +8,18 @@ from numba import types
 from numba.extending import intrinsic
 
 
-def _reader(number: Any) -> Callable[[int, int], float]:
-    """Make `read(address, index)`, which gives an entry of an array of `number` as float64."""
+def _reader(number: Any) -> Callable[[int], float]:
+    """Make `read(address)`, which gives the `number` there as a float64."""
 
-    def read(_typing: Any, _address: Any, _index: Any) -> Any:
+    def read(_typing: Any, _address: Any) -> Any:
         def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            array = builder.inttoptr(arguments[0], context.get_value_type(number).as_pointer())
-            entry = builder.load(builder.gep(array, [arguments[1]]), align=1)
+            pointer = builder.inttoptr(arguments[0], context.get_value_type(number).as_pointer())
+            entry = builder.load(pointer, align=1)
             return context.cast(builder, entry, number, types.float64)
 
-        return types.float64(types.int64, types.int64), generate
+        return types.float64(types.int64), generate
 
-    return cast(Callable[[int, int], float], intrinsic(read))
+    return cast(Callable[[int], float], intrinsic(read))
 
 
 def _prefetch(_typing: Any, _address: Any) -> Any:

@@ -1,11 +1,12 @@
-"""Per-class sums and cross-products of a block of rows."""
+"""Sums, squares and per-class cross-products of a block of rows."""
 
 import numpy as np
 
 from demarcate.arrays import Codes, Floats, Indices
 from demarcate.kernels.compile import helper, kernel
 from demarcate.kernels.design import add_tile_gram, add_tile_sums
-from demarcate.kernels.tiles import TILE, Columns, load_tile
+from demarcate.kernels.products import dot
+from demarcate.kernels.tiles import TILE, Columns, load_tile, new_tile
 
 
 @helper
@@ -40,7 +41,7 @@ def class_sums(
     triangle for each class, or one for all, or none.
     """
     dense = columns.sources.shape[1] + 1
-    tile, scratch = np.empty((dense, TILE)), np.empty((dense, TILE))
+    tile, scratch = new_tile(dense, len(rows)), new_tile(dense, len(rows))
     tile_weights = np.empty((1, TILE))
     # Short stretches stay in the cache while one class after another is picked from them.
     stretch = max(4096, 128 * len(sums))
@@ -63,3 +64,25 @@ def class_sums(
                 if len(grams):
                     gram = grams[min(k, len(grams) - 1)]
                     add_tile_gram(columns, members, count, tile, tile_weights[0], scratch, gram)
+
+
+@kernel
+def column_sums(columns: Columns, rows: Indices, weights: Floats, out: Floats) -> None:
+    """Add each column's weighted sum to out[0], and its weighted sum of squares to out[1]."""
+    tile = new_tile(columns.sources.shape[1] + 1, len(rows))
+    weight, weighted = np.empty(TILE), np.empty(TILE)
+    starts, indices, values = columns.starts, columns.indices, columns.values
+    for start in range(0, len(rows), TILE):
+        count = min(TILE, len(rows) - start)
+        load_tile(columns, rows[start:], count, tile)
+        for i in range(count):
+            row = rows[start + i]
+            weight[i] = weights[row]
+            for entry in range(starts[row], starts[row + 1]) if len(starts) else range(0):
+                out[0, len(tile) + indices[entry]] += weight[i] * values[entry]
+                out[1, len(tile) + indices[entry]] += weight[i] * values[entry] ** 2
+        for j in range(len(tile)):
+            for i in range(count):
+                weighted[i] = weight[i] * tile[j, i]
+            out[0, j] += dot(weight, tile[j], count)
+            out[1, j] += dot(weighted, tile[j], count)

@@ -55,6 +55,12 @@ def ordered_map(function: Callable[[Item], Result], items: Sequence[Item]) -> It
             future.cancel()
 
 
+def for_each(function: Callable[[Item], object], items: Sequence[Item]) -> None:
+    """Run `function` on every item, for what it writes."""
+    for _ in ordered_map(function, items):
+        pass
+
+
 class _BlasLimit:
     """Counts its users, because overlapping limits would restore each other's value."""
 

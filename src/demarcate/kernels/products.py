@@ -1,12 +1,17 @@
-"""The two matrix products of a tile, whose rows are variables and whose columns are cases.
+"""The two matrix products of a tile, which has a line for each variable.
 
-Both work on 3 x 4 rows at a time, which fills the sixteen vector registers of AVX2. At the
+Both keep ten or twelve vectors of sums, which nearly fills the sixteen registers of AVX2. At the
 widths usual here they are about twice as fast as BLAS, which first repacks its operands.
 """
 
+import numpy as np
+
 from demarcate.arrays import Floats
 from demarcate.kernels.compile import helper, summing_helper
+from demarcate.kernels.lanes import Lanes, load, repeat, store
+from demarcate.kernels.tiles import STRIP, WIDE_STRIP
 
+GROUP = 5  # lines that are combined at once
 _PANEL = 96  # rows of a wide tile that stay in the second-level cache together
 
 
@@ -20,7 +25,9 @@ def dot(left: Floats, right: Floats, count: int) -> float:
 
 
 @summing_helper
-def add_inner_products(left: Floats, right: Floats, count: int, out: Floats, lower: bool) -> None:
+def add_inner_products(
+    left: Floats, right: Floats, count: int, out: Floats, lower: np.bool_
+) -> None:
     """out[a, b] += left[a] . right[b]. With `lower`, entries above the diagonal are arbitrary."""
     whole = len(left) - len(left) % 3
     for panel in range(0, len(right), _PANEL):
@@ -54,35 +61,31 @@ def add_inner_products(left: Floats, right: Floats, count: int, out: Floats, low
 
 
 @helper
-def _four(factors: Floats, row: int, start: int, stop: int) -> tuple[float, float, float, float]:
-    return (
-        factors[row, start],
-        factors[row, start + 1] if start + 1 < stop else 0.0,
-        factors[row, start + 2] if start + 2 < stop else 0.0,
-        factors[row, start + 3] if start + 3 < stop else 0.0,
-    )
+def combine_strip(factors: Floats, a: int, tile: Floats, i: int, width: int) -> tuple[Lanes, ...]:
+    """factors[a : a + GROUP, :width] @ tile[:width, i : i + STRIP]"""
+    s0 = s1 = s2 = s3 = s4 = repeat(0.0, STRIP)
+    for b in range(width):
+        values = load(tile, b, i, STRIP)
+        s0 = s0 + repeat(factors[np.uint64(a), b], STRIP) * values
+        s1 = s1 + repeat(factors[np.uint64(a + 1), b], STRIP) * values
+        s2 = s2 + repeat(factors[np.uint64(a + 2), b], STRIP) * values
+        s3 = s3 + repeat(factors[np.uint64(a + 3), b], STRIP) * values
+        s4 = s4 + repeat(factors[np.uint64(a + 4), b], STRIP) * values
+    return s0, s1, s2, s3, s4
 
 
 @helper
-def combine_rows(factors: Floats, tile: Floats, count: int, out: Floats, width: int) -> None:
-    """out[a] = sum of factors[a, b] * tile[b] over b < width."""
-    whole = len(factors) - len(factors) % 3
-    for a in range(len(factors)):
-        for i in range(count):
-            out[a, i] = 0.0
-    for b in range(0, width, 4):
-        t0, t1 = tile[b], tile[min(b + 1, width - 1)]
-        t2, t3 = tile[min(b + 2, width - 1)], tile[min(b + 3, width - 1)]
-        for a in range(0, whole, 3):
-            u0, u1, u2, u3 = _four(factors, a, b, width)
-            v0, v1, v2, v3 = _four(factors, a + 1, b, width)
-            w0, w1, w2, w3 = _four(factors, a + 2, b, width)
-            for i in range(count):
-                x0, x1, x2, x3 = t0[i], t1[i], t2[i], t3[i]
-                out[a, i] = out[a, i] + u0 * x0 + u1 * x1 + u2 * x2 + u3 * x3
-                out[a + 1, i] = out[a + 1, i] + v0 * x0 + v1 * x1 + v2 * x2 + v3 * x3
-                out[a + 2, i] = out[a + 2, i] + w0 * x0 + w1 * x1 + w2 * x2 + w3 * x3
+def combine_lines(factors: Floats, tile: Floats, count: int, out: Floats) -> None:
+    """out = factors[:, : len(tile)] @ tile"""
+    whole = len(factors) - len(factors) % GROUP
+    for i in range(0, count, STRIP):
+        for a in range(0, whole, GROUP):
+            sums = combine_strip(factors, a, tile, i, len(tile))
+            for offset in range(GROUP):
+                store(out, a + offset, i, sums[offset])
+    for i in range(0, count, WIDE_STRIP):
         for a in range(whole, len(factors)):
-            u0, u1, u2, u3 = _four(factors, a, b, width)
-            for i in range(count):
-                out[a, i] = out[a, i] + u0 * t0[i] + u1 * t1[i] + u2 * t2[i] + u3 * t3[i]
+            total = repeat(0.0, WIDE_STRIP)
+            for b in range(len(tile)):
+                total = total + repeat(factors[a, b], WIDE_STRIP) * load(tile, b, i, WIDE_STRIP)
+            store(out, a, i, total)

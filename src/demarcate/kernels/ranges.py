@@ -4,7 +4,7 @@ import numpy as np
 
 from demarcate.arrays import Codes, Floats, Indices
 from demarcate.kernels.compile import kernel
-from demarcate.kernels.tiles import TILE, Columns, load_tile
+from demarcate.kernels.tiles import TILE, Columns, load_tile, new_tile
 
 
 @kernel
@@ -13,8 +13,8 @@ def class_ranges(
 ) -> None:
     """Widen `lows` and `highs` (columns, classes). `counts` tallies the stored entries."""
     dense = columns.sources.shape[1] + 1
-    tile, label = np.empty((dense, TILE)), np.empty(TILE, np.uint32)
-    _, _, _, starts, indices, values = columns
+    tile, label = new_tile(dense, len(rows)), np.empty(TILE, np.uint32)
+    starts, indices, values = columns.starts, columns.indices, columns.values
     for start in range(0, len(rows), TILE):
         count = min(TILE, len(rows) - start)
         load_tile(columns, rows[start:], count, tile)

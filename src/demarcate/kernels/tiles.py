@@ -9,15 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from demarcate.arrays import Codes, Floats, Indices
+from demarcate.arrays import Codes, Floats, Indices, Mask
 from demarcate.kernels.compile import helper
+from demarcate.kernels.lanes import if_equal, if_less, load, read_four, repeat, store, transpose
 from demarcate.kernels.memory import prefetch, read_double, read_single
 
-TILE = 240  # a multiple of the vector width that, unlike 256, spreads over all cache sets
+STRIP = 8  # rows that are worked on at once
+WIDE_STRIP = 4 * STRIP
+TILE = 7 * WIDE_STRIP  # unlike 256, this spreads a tile's lines over the cache's sets
+_AHEAD = 12  # rows between a prefetch and its use
 LARGEST = 1e100  # standardised values are clipped here, so that their squares stay finite
 
 ADDRESS, STRIDE, SINGLE, INDICATOR = range(4)
-TRUSTED, SAW_GAP, SAW_INFINITY = range(3)
 
 
 class Columns(NamedTuple):
@@ -25,75 +28,128 @@ class Columns(NamedTuple):
 
     sources: Indices  # (4, dense): address, stride in bytes, is float32, is a gap indicator
     scaling: Floats  # (2, dense): centre, 1 / spread
-    status: Indices  # known to be finite and in range; a gap was met; an infinity was met
+    trusted: bool  # are all values known to be present and of moderate size?
+    unusual: Mask  # (dense,): set where one turns out not to be
     starts: Indices  # the sparse columns in compressed-row form; empty if there are none
     indices: Codes  # counted from the first sparse column, ascending within a row
     values: Floats
 
 
 @helper
-def _read(address: int, single: int) -> float:
-    return read_single(address, 0) if single else read_double(address, 0)
+def new_tile(lines: int, n_rows: int) -> Floats:
+    """Room for a tile's worth of values on each line, in whole strips and set to 0."""
+    tile = np.empty((lines, min(TILE, n_rows + -n_rows % WIDE_STRIP)))
+    for line in range(lines):
+        for i in range(0, tile.shape[1], STRIP):
+            store(tile, line, i, repeat(0.0, STRIP))
+    return tile
 
 
 @helper
-def gather(sources: Indices, rows: Indices, count: int, tile: Floats) -> None:
-    """Copy the first `count` of `rows` (ascending) to tile[1:]. Later ones are prefetched."""
-    width = sources.shape[1]
-    done = 0
-    if width > 0 and sources[STRIDE, 0] > 8:
-        # Rows are contiguous in memory: read four at a time, from left to right.
-        done = count - count % 4
-        for i in range(0, done, 4):
-            r0, r1, r2, r3 = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
-            ahead = max(0, min(i + 8, len(rows) - 4))
-            for j in range(width):
-                base, stride, single = sources[ADDRESS, j], sources[STRIDE, j], sources[SINGLE, j]
-                prefetch(base + rows[np.uint64(ahead + (j & 3))] * stride)
-                x0, x1 = _read(base + r0 * stride, single), _read(base + r1 * stride, single)
-                x2, x3 = _read(base + r2 * stride, single), _read(base + r3 * stride, single)
-                tile[j + 1, i], tile[j + 1, i + 1] = x0, x1
-                tile[j + 1, i + 2], tile[j + 1, i + 3] = x2, x3
-    consecutive = rows[count - 1] - rows[0] == count - 1
-    for j in range(width if done < count else 0):
+def _side_by_side(sources: Indices, j: int) -> bool:
+    """Are columns j to j + 3 neighbours in each row of one array?"""
+    single, stride = sources[SINGLE, j], sources[STRIDE, j]
+    for later in range(j + 1, j + 4):
+        step = sources[ADDRESS, later] - sources[ADDRESS, later - 1]
+        if (
+            step != 8 - 4 * single
+            or sources[STRIDE, later] != stride
+            or sources[SINGLE, later] != single
+        ):
+            return False
+    return True
+
+
+@helper
+def _gather_across(
+    sources: Indices,
+    scaling: Floats,
+    first: int,
+    stop: int,
+    rows: Indices,
+    count: int,
+    tile: Floats,
+) -> None:
+    """Four or more neighbouring columns, read along the rows and turned four by four."""
+    single, stride = sources[SINGLE, first], sources[STRIDE, first]
+    size, last = 8 - 4 * single, len(rows) - 1
+    base = sources[ADDRESS, first] - first * size
+    for i in range(0, count, 4):
+        a, b = base + rows[i] * stride, base + rows[min(i + 1, last)] * stride
+        c, d = base + rows[min(i + 2, last)] * stride, base + rows[min(i + 3, last)] * stride
+        ahead = sources[ADDRESS, first] + rows[min(i + _AHEAD, last)] * stride
+        for start in range(first, stop, 4):
+            j = min(start, stop - 4)
+            at = j * size
+            prefetch(ahead)
+            prefetch(ahead + 8 * size)
+            ahead += 16 * size
+            centre, factor = load(scaling, 0, j, 4), load(scaling, 1, j, 4)
+            w, x, y, z = transpose(
+                (read_four(a + at, single) - centre) * factor,
+                (read_four(b + at, single) - centre) * factor,
+                (read_four(c + at, single) - centre) * factor,
+                (read_four(d + at, single) - centre) * factor,
+            )
+            store(tile, j + 1, i, w)
+            store(tile, j + 2, i, x)
+            store(tile, j + 3, i, y)
+            store(tile, j + 4, i, z)
+
+
+@helper
+def gather(sources: Indices, scaling: Floats, rows: Indices, count: int, tile: Floats) -> None:
+    """Centre and scale the first `count` of `rows` (ascending) into tile[1:]."""
+    width, consecutive = sources.shape[1], rows[count - 1] - rows[0] == count - 1
+    j = 0
+    while j < width:
+        stop = j
+        while stop + 4 <= width and _side_by_side(sources, stop):
+            stop += 1
+        if stop > j:
+            _gather_across(sources, scaling, j, stop + 3, rows, count, tile)
+            j = stop + 3
+            continue
         base, stride, single = sources[ADDRESS, j], sources[STRIDE, j], sources[SINGLE, j]
-        if consecutive and stride == 8 and not single:
-            base += 8 * rows[0]
-            following = sources[ADDRESS, min(j + 2, width - 1)] + 8 * rows[0]
-            for offset in range(0, 8 * count, 64):
-                prefetch(following + offset)
-            for i in range(count):
-                tile[j + 1, i] = read_double(base, i)
-        else:
-            for i in range(done, count):
-                tile[j + 1, np.uint64(i)] = _read(base + rows[np.uint64(i)] * stride, single)
+        centre, factor, done = scaling[0, j], scaling[1, j], 0
+        if consecutive and stride == 8 - 4 * single:
+            done, offset = count - count % 4, rows[0] * stride
+            # The processor does not look ahead by itself in runs as short as these.
+            following = (
+                sources[ADDRESS, (j + 2) % width] + offset + (j + 2) // width * count * stride
+            )
+            for i in range(0, done, 4):
+                prefetch(following + i * stride)
+                values = read_four(base + offset + i * stride, single)
+                store(tile, j + 1, i, (values - repeat(centre, 4)) * repeat(factor, 4))
+        for at in range(np.uint64(done), np.uint64(count)):
+            address = base + rows[at] * stride
+            value = read_single(address) if single else read_double(address)
+            tile[j + 1, at] = (value - centre) * factor
+        j += 1
 
 
 @helper
 def load_tile(columns: Columns, rows: Indices, count: int, tile: Floats) -> None:
     """Fill `tile` with standardised values. A gap becomes 0, which is the training mean."""
-    gather(columns.sources, rows, count, tile)
-    for i in range(count):
-        tile[0, i] = 1.0
-    gaps = infinities = 0
-    for j in range(len(tile) - 1):
-        centre, factor = columns.scaling[0, j], columns.scaling[1, j]
-        if columns.sources[INDICATOR, j]:
-            for i in range(count):
-                tile[j + 1, i] = (np.float64(tile[j + 1, i] != tile[j + 1, i]) - centre) * factor
-        elif columns.status[TRUSTED]:
-            for i in range(count):
-                tile[j + 1, i] = (tile[j + 1, i] - centre) * factor
-        else:
-            for i in range(count):
-                x = tile[j + 1, i]
-                gaps |= x != x
-                infinities |= abs(x) == np.inf
-                z = (x - centre) * factor
-                z = LARGEST if z > LARGEST else z
-                z = -LARGEST if z < -LARGEST else z
-                tile[j + 1, i] = z if z == z else 0.0
-    if gaps:
-        columns.status[SAW_GAP] = 1
-    if infinities:
-        columns.status[SAW_INFINITY] = 1
+    gather(columns.sources, columns.scaling, rows, count, tile)
+    zeros, ones = repeat(0.0, STRIP), repeat(1.0, STRIP)
+    for i in range(0, count, STRIP):
+        store(tile, 0, i, ones)
+    for j in range(1, 1 if columns.trusted else len(tile)):
+        unusual = False
+        for i in range(count):
+            unusual |= not abs(tile[j, i]) <= LARGEST
+        is_indicator = columns.sources[INDICATOR, j - 1]
+        low, high = repeat(-LARGEST, STRIP), repeat(LARGEST, STRIP)
+        for i in range(0, count if unusual or is_indicator else 0, STRIP):
+            z = load(tile, j, i, STRIP)
+            clipped = if_less(high, z, high, if_less(z, low, low, z))
+            store(
+                tile,
+                j,
+                i,
+                if_equal(z, z, zeros, ones) if is_indicator else if_equal(z, z, clipped, zeros),
+            )
+        if unusual:
+            columns.unusual[j - 1] = True

@@ -1,4 +1,4 @@
-"""The base classifier:  table -> encode -> class scores -> posterior -> priors -> costs -> decision."""
+"""The base classifier:  table -> encode -> class scores -> priors -> costs -> decision."""
 
 import os
 from collections.abc import Callable
@@ -18,8 +18,7 @@ from demarcate.data.training import Training, prepare
 from demarcate.decision.rule import Rule
 from demarcate.display import Summary
 from demarcate.errors import DemarcateError, warn
-from demarcate.kernels.pool import ordered_map, single_threaded_blas
-from demarcate.kernels.tiles import SAW_GAP, SAW_INFINITY
+from demarcate.kernels.pool import for_each, single_threaded_blas
 from demarcate.models.flags import doubt_notes, flag_column
 from demarcate.models.record import FitRecord, settings_from_plain, settings_to_plain
 from demarcate.storage.archive import write_archive
@@ -64,7 +63,7 @@ class Classifier(ClassifierMixin, BaseEstimator, Generic[State]):  # type: ignor
         raise NotImplementedError
 
     def _class_scores(self, block: Block) -> Floats:
-        """Log posteriors (classes, rows) under the training shares, up to a constant for each row."""
+        """Log posteriors (classes, rows) under the training shares, up to a row's constant."""
         raise NotImplementedError
 
     def _describe(self, summary: Summary) -> None:
@@ -149,12 +148,12 @@ class Classifier(ClassifierMixin, BaseEstimator, Generic[State]):  # type: ignor
         settings = self._fitted_settings() | changes
         rule = Rule.of(settings, record.classes, record.rule.shares, record.rule.tie_order)
         changed = type(self)(**settings)
-        vars(changed).update({name: v for name, v in vars(self).items() if name not in settings})
+        changed.__dict__.update({name: v for name, v in vars(self).items() if name not in settings})
         changed._set_fitted(replace(record, rule=rule), self._state)
         return changed
 
     def summary(self) -> Summary:
-        """The data, the rule, the estimates and the notes. It prints well in a terminal or notebook."""
+        """The data, the rule, the estimates and the notes. For a terminal or a notebook."""
         summary = self._record.describe("", self.method, self._settings["formula"])
         self._describe(summary)
         return summary
@@ -228,12 +227,13 @@ class Classifier(ClassifierMixin, BaseEstimator, Generic[State]):  # type: ignor
 
     @property
     def _state(self) -> State:
-        return self._record and self._fit_state
+        _ = self._record
+        return self._fit_state
 
     def _new_record(self, training: Training) -> FitRecord:
         """Made before estimating, so that a mistaken setting is reported at once."""
         totals = training.blocks.class_weights
-        rule = Rule.of(vars(self), training.classes, totals / totals.sum(), training.tie_order())
+        rule = Rule.of(self.__dict__, training.classes, totals / totals.sum(), training.tie_order())
         return FitRecord(
             training.encoder,
             training.classes,
@@ -288,20 +288,12 @@ class Classifier(ClassifierMixin, BaseEstimator, Generic[State]):  # type: ignor
         out = np.empty((reading.table.n_rows, len(self._record.classes) * depth))
         if not len(out):
             return out
-        refuses_gaps = self._settings["missing"] == "error"
         whole = encoder.encode(reading)
         blocks = whole.split(self._scoring_effort())
-        for _ in ordered_map(
-            lambda block: fill(block, out[block.rows[0] : block.rows[-1] + 1]), blocks
-        ):
-            pass
-        status = whole.columns.status
-        if not encoder.keeps_sparse:
-            reading.refuse_infinities(
-                among=None if status[SAW_INFINITY] else encoder.indirect_sources
-            )
-        if refuses_gaps:
+        for_each(lambda block: fill(block, out[block.rows[0] : block.rows[-1] + 1]), blocks)
+        if self._settings["missing"] == "error":
             reading.refuse_gaps()
-        if status[SAW_GAP] or len(encoder.indirect_sources):
-            reading.doubts += encoder.unexpected_gaps(reading)
+        if not encoder.keeps_sparse and (suspects := encoder.suspect_sources(whole)):
+            reading.refuse_infinities(suspects)
+            reading.doubts += encoder.unexpected_gaps(reading, suspects)
         return out

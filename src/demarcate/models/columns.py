@@ -17,7 +17,8 @@ def selection_notes(selection: Selection, layout: Layout) -> list[str]:
         return []
     names, redundant = layout.names, list(selection.redundant.items())
     notes = [
-        f"Left out {names[column]!r} as redundant: it follows from {listing(names[j] for j in others)}."
+        f"Left out {names[column]!r} as redundant: "
+        f"it follows from {listing(names[j] for j in others)}."
         for column, others in redundant[:_MOST_NOTES]
     ]
     if rest := redundant[_MOST_NOTES:]:

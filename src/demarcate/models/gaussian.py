@@ -81,7 +81,7 @@ class _Discriminant(Classifier[GaussianState]):
         return block.scores(scores) if scores.ndim == 2 else block.quadratic(scores)
 
     def _scoring_effort(self) -> float:
-        return 1 + self._state.scores.size / self._state.means.shape[1] / 50
+        return 1 + self._state.scores.size / self._record.encoder.layout.width / 50
 
     def _check_state(self) -> None:
         state, count = self._state, len(self._record.classes)

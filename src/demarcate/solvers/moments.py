@@ -12,7 +12,7 @@ import numpy as np
 from demarcate.arrays import Floats
 from demarcate.data.blocks import Block, RowBlocks, mirror
 from demarcate.errors import DemarcateError
-from demarcate.kernels.moments import class_sums
+from demarcate.kernels.moments import class_sums, column_sums
 
 MAX_MATRIX_CELLS = 200_000_000
 
@@ -74,12 +74,9 @@ def column_moments(blocks: RowBlocks) -> tuple[Floats, Floats]:
     """Each column's mean and standard deviation over all rows, without cross-products."""
 
     def of_block(block: Block) -> Floats:
-        weights, rest = block.row_weights, block.sparse_part()
-        dense = block.dense_part()
-        sums = [dense @ weights, weights @ rest]
-        rest.data **= 2
-        dense **= 2
-        return np.array([np.concatenate(sums), np.concatenate([dense @ weights, weights @ rest])])
+        sums = np.zeros((2, block.width))
+        column_sums(block.columns, block.rows, block.weights, sums)
+        return sums
 
     mean, square = blocks.reduce(of_block) / blocks.class_weights.sum()
     variance = square - mean**2  # dense columns are centred already, and sparse ones mostly 0

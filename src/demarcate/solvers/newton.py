@@ -77,7 +77,7 @@ def minimise(
         if (solve := factorise(point.hessian)) is None:
             break
         step = -solve(point.gradient)
-        length, gain = objective.length(step, x), -(point.gradient @ step) / 2
+        length, gain = objective.length(step, x), -float(point.gradient @ step) / 2
         # With nearly collinear columns, rounding alone can keep the step above the tolerance.
         at_rounding = gain < _ROUNDING**2 * objective.weight * 1e4 and length < _VISIBLE_STEP
         if length <= tolerance or at_rounding:
@@ -112,9 +112,9 @@ def descend(
         if following is None:
             break
         moved, turned = following.x - point.x, following.gradient - point.gradient
-        if (curvature := moved @ turned) > 0:
+        if (curvature := float(moved @ turned)) > 0:
             history.append((moved, turned, curvature))
-            scale = curvature / (turned @ solve(turned)) if steps else 1.0
+            scale = curvature / float(turned @ solve(turned)) if steps else 1.0
         point, previous = following, length
     return point.x, False
 

@@ -27,7 +27,7 @@ _FEW_COLUMNS = (2, 3, 4, 6, 9)
 
 
 def separating_columns(blocks: RowBlocks, kept: Indices) -> Indices:
-    """The columns with a cut that has some classes wholly on one side, and the rest on the other."""
+    """The columns with a cut that has some classes wholly on one side, and the rest beyond."""
 
     def of_block(block: Block) -> Floats:
         shape = block.width, blocks.n_classes
@@ -39,10 +39,11 @@ def separating_columns(blocks: RowBlocks, kept: Indices) -> Indices:
         return np.minimum([lows, -highs], np.where(has_zeros, 0, np.inf))
 
     candidates = kept[1:]
-    lows, negated_highs = blocks.reduce(of_block, np.minimum)[:, candidates]
+    lows, negated_highs = blocks.reduce(of_block, lambda a, b: np.minimum(a, b))[:, candidates]
     order = np.lexsort((-negated_highs, lows))
     lows, highs = np.take_along_axis(np.array([lows, -negated_highs]), order[None], axis=2)
-    return candidates[(np.maximum.accumulate(highs, axis=1)[:, :-1] <= lows[:, 1:]).any(axis=1)]
+    cuts = np.maximum.accumulate(highs, axis=1)[:, :-1] <= lows[:, 1:]
+    return candidates.compress(cuts.any(axis=1))
 
 
 def separating_references(blocks: RowBlocks, references: Mapping[str, Indices]) -> list[str]:
@@ -60,7 +61,7 @@ def separating_references(blocks: RowBlocks, references: Mapping[str, Indices]) 
         found[level, block.row_labels[row]] = True
         return found
 
-    in_class = blocks.reduce(seen, np.logical_or)
+    in_class = blocks.reduce(seen, lambda a, b: a | b)
     return [name for name, found in zip(names, in_class, strict=True) if not found.all()]
 
 

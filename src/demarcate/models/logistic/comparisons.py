@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from scipy.special import chdtrc
 
-from demarcate.arrays import Floats, Indices
+from demarcate.arrays import Array, Floats, Indices
 from demarcate.data.blocks import Block
 from demarcate.data.training import Training
 from demarcate.errors import DemarcateError
@@ -85,7 +85,7 @@ def nested_test(
 
     products = rows.blocks.reduce(cross_products, effort=4 * whole.width / whole.dense_width)
     size = len(kept)
-    within = np.linalg.solve(products[:size, :size], products[:size, size:])
+    within: Array = np.linalg.solve(products[:size, :size], products[:size, size:])
     own = np.diag(products)[size:]
     outside = own - (within * products[:size, size:]).sum(axis=0) > 1e-8 * own
     if outside.any():
@@ -151,7 +151,7 @@ def _refit(
 
 def _test(objective: Objective, best: Point, within: Floats) -> LikelihoodRatio:
     """Against the model whose coefficients, for every class, are `within` @ something."""
-    basis = np.kron(np.eye(len(best.x) // len(within)), within)
+    basis: Array = np.kron(np.eye(len(best.x) // len(within)), within)
     if not (df := basis.shape[0] - basis.shape[1]):
         return LikelihoodRatio(0.0, 0, float("nan"))
     assert best.hessian is not None

@@ -1,6 +1,7 @@
 """How well a logistic model fits, and its part of the summary."""
 
 import math
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -46,14 +47,20 @@ def summary_facts(fitted: Fitted) -> list[Fact]:
     ]
 
 
-def coefficient_section(
-    fitted: Fitted, table: pl.DataFrame, against: str | None, inference: str
-) -> Section:
-    """`against` is the class that the log odds are measured from, or None for softmax coding."""
-    classes, hidden = table["class"].unique(maintain_order=True), list[str]()
-    title = "Softmax coefficients" if against is None else f"Log odds against {against}"
-    if len(classes) == 1:
-        title, hidden = f"Log odds of {classes[0]} against {against}", ["class"]
+def coefficient_section(fitted: Fitted, table: pl.DataFrame, options: dict[str, Any]) -> Section:
+    """The table that `Logistic.coefficients(**options)` gave, under a title that explains it."""
+    classes, shown, hidden = fitted.record.classes, table["class"].unique(), list[str]()
+    between = options.get("between")
+    against = classes.names[classes.position(between[1]) if between else fitted.reference]
+    title = f"Log odds against {against}"
+    if options.get("coding") == "softmax":
+        title = "Softmax coefficients"
+    elif len(shown) == 1:
+        title, hidden = f"Log odds of {shown[0]} against {against}", ["class"]
+    kind = "profile" if options.get("interval") == "profile" else "Wald"
+    inference = f"{100 * options.get('level', 0.95):g}% {kind} intervals"
+    if options.get("robust") or options.get("cluster"):
+        inference = f"{'clustered' if options.get('cluster') else 'robust'} errors and {inference}"
     if fitted.state.covariance is None:
         in_use = table.filter(pl.col("estimate") != 0).drop(INFERENCE_COLUMNS)
         zeros = len(table) - len(in_use)
@@ -73,5 +80,6 @@ def prior_note(fitted: Fitted) -> list[str]:
         for name, contrast in fitted.against_reference().items()
     )
     return [
-        f"The intercept shown is that of the training rows. In predictions the priors move it by {', '.join(moves)} against {reference}."
+        f"The intercept shown is that of the training rows. In predictions the priors "
+        f"move it by {', '.join(moves)} against {reference}."
     ]

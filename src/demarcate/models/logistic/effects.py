@@ -9,7 +9,7 @@ from scipy.special import expit, logsumexp
 
 from demarcate.arrays import Floats
 from demarcate.data.blocks import Block, RowBlocks
-from demarcate.data.column import Categories, Column, Numbers
+from demarcate.data.column import Categories, Column, NumberKind, Numbers
 from demarcate.data.factors import Category, Derived
 from demarcate.data.schema import Reading
 from demarcate.data.training import Training
@@ -51,8 +51,8 @@ def marginal_effects_table(
     for term, effect in _effects(fitted, training):
         terms.append(term)
         lines.append(effect[shown])
-    effects = np.reshape(lines, (len(terms), len(shown), len(covariance) + 1)).swapaxes(0, 1)
-    effects = effects.reshape(-1, len(covariance) + 1)
+    by_term = np.reshape(lines, (len(terms), len(shown), len(covariance) + 1))
+    effects = by_term.swapaxes(0, 1).reshape(-1, len(covariance) + 1)
     estimates, slopes = effects[:, 0], effects[:, 1:]
     errors = np.sqrt(np.maximum(((slopes @ covariance) * slopes).sum(axis=1), 0))
     labels = {"class": [names[k] for k in shown for _ in terms], "term": terms * len(shown)}
@@ -97,7 +97,7 @@ def _effects(fitted: Fitted, training: Training) -> Iterator[tuple[str, Floats]]
             low, high = values - step, values + step
         with np.errstate(invalid="ignore", divide="ignore"):
             shares = np.nan_to_num(weights / (high - low))
-        kind = "date" if schema.kinds[source] == "date" else "number"
+        kind: NumberKind = "date" if schema.kinds[source] == "date" else "number"
         ends = [_total(fitted, training, source, Numbers(end, kind), shares) for end in (low, high)]
         yield name, (ends[1] - ends[0]) / weights[rows][~np.isnan(values[rows])].sum()
 
@@ -109,7 +109,7 @@ def _total(
     reading, whole, state = training.reading, training.blocks.whole, fitted.state
     table = reading.table.with_column(int(reading.positions[source]), column)
     changed = Reading(reading.schema, table, reading.positions)
-    encoded = replace(fitted.record.encoder.encode(changed), rows=whole.rows, weights=weights)
+    encoded = replace(fitted.record.encoder.encode(changed, whole.rows), weights=weights)
     n_classes = len(state.coefficients)
 
     def of_block(block: Block) -> Floats:

@@ -19,7 +19,7 @@ from demarcate.kernels.pool import single_threaded_blas
 from demarcate.models.base import Classifier
 from demarcate.models.columns import linear_equation
 from demarcate.models.flags import doubt_notes
-from demarcate.models.logistic import coefficients, comparisons, effects, fit_statistics, fitting
+from demarcate.models.logistic import coefficients, comparisons, description, effects, fitting
 from demarcate.models.logistic.diagnostics import diagnostics_table
 from demarcate.models.logistic.path import PenaltyPath, checked_penalty, penalty_grid
 from demarcate.models.logistic.sandwich import clustered_covariance, robust_covariance
@@ -76,20 +76,20 @@ class Logistic(Classifier[LogisticState]):
 
     @property
     def null_deviance_(self) -> float:
-        return fit_statistics.fit_statistics(self._fitted)["null_deviance"]
+        return description.fit_statistics(self._fitted)["null_deviance"]
 
     @property
     def aic_(self) -> float:
-        return fit_statistics.fit_statistics(self._fitted)["aic"]
+        return description.fit_statistics(self._fitted)["aic"]
 
     @property
     def bic_(self) -> float:
-        return fit_statistics.fit_statistics(self._fitted)["bic"]
+        return description.fit_statistics(self._fitted)["bic"]
 
     @property
     def pseudo_r2_(self) -> dict[str, float]:
         """McFadden's, Cox and Snell's, and Nagelkerke's."""
-        found = fit_statistics.fit_statistics(self._fitted)
+        found = description.fit_statistics(self._fitted)
         return {key: found[key] for key in ("mcfadden", "cox_snell", "nagelkerke")}
 
     @property
@@ -117,7 +117,9 @@ class Logistic(Classifier[LogisticState]):
         cluster: Any = None,
         data: Any = None,
     ) -> pl.DataFrame:
-        """The table of `class, term, estimate, std_error, z, p_value, lower, upper, odds_ratio`.
+        """The coefficient table.
+
+        Its columns are `class, term, estimate, std_error, z, p_value, lower, upper, odds_ratio`.
 
         interval : "wald", or "profile" to follow the likelihood (the penalised one for Firth).
         coding : "reference" for log odds against the reference class, or "softmax" for a set of
@@ -128,10 +130,10 @@ class Logistic(Classifier[LogisticState]):
         fitted, quantile = self._fitted, coefficients.normal_quantile(level)
         contrasts = coefficients.class_contrasts(fitted, coding, between)
         sandwich = robust or cluster is not None
-        if interval not in ("wald", "profile") or (sandwich and interval == "profile"):
-            raise DemarcateError(
-                f"interval must be 'wald' or, without robust or cluster, 'profile'; not {interval!r}."
-            )
+        if sandwich and interval == "profile":
+            raise DemarcateError("Profile intervals cannot be robust or clustered. Ask for one.")
+        if interval not in ("wald", "profile"):
+            raise DemarcateError(f"interval must be 'wald' or 'profile', not {interval!r}.")
         covariance = self._covariance(robust, cluster, data) if sandwich else self._state.covariance
         table = coefficients.coefficient_table(fitted, contrasts, covariance, quantile)
         if interval == "wald":
@@ -201,7 +203,7 @@ class Logistic(Classifier[LogisticState]):
             )
 
     def confounding(self, data: Any = None, *, level: float = 0.95) -> pl.DataFrame:
-        """Each main effect alone (`crude`) and beside the others (`adjusted`), and if it `reversed`."""
+        """Each main effect alone (`crude`), beside the others (`adjusted`), and if `reversed`."""
         firth: bool | Literal["auto"] = self._settings["firth"] or "auto"
         quantile = coefficients.normal_quantile(level)
         with single_threaded_blas():
@@ -278,7 +280,7 @@ class Logistic(Classifier[LogisticState]):
                 training, self.firth if isinstance(self.firth, str) else bool(self.firth)
             )
         problem = fitting.penalised_problem(training)
-        (fit,) = problem.path([(l1, l2)], tolerance_for(training.blocks, exact_hessian=False))
+        (fit,) = problem.path([(l1, l2)], tolerance_for(training.blocks, exact_hessian=not l1))
         return fitting.penalised_state(problem, fit)
 
     def _check_settings(self, training: Training, *, penalised: bool) -> None:
@@ -306,25 +308,13 @@ class Logistic(Classifier[LogisticState]):
         summary.facts += [
             Fact(name, f"Penalty {name}", v) for name in ("l1", "l2") if (v := self._settings[name])
         ]
-        summary.facts += fit_statistics.summary_facts(self._fitted)
+        summary.facts += description.summary_facts(self._fitted)
         summary.sections.append(self._coefficient_section())
-        summary.notes += fit_statistics.prior_note(self._fitted)
+        summary.notes += description.prior_note(self._fitted)
 
     def _coefficient_section(self, **options: Any) -> Section:
         """`options` are those of `coefficients`."""
-        fitted, classes = self._fitted, self._record.classes
-        table = self.coefficients(**options)
-        against: str | None = classes.names[fitted.reference]
-        if options.get("between"):
-            against = classes.names[classes.position(options["between"][1])]
-        elif options.get("coding") == "softmax":
-            against = None
-        inference = f"{100 * options.get('level', 0.95):g}% {'profile' if options.get('interval') == 'profile' else 'Wald'} intervals"
-        if options.get("robust") or options.get("cluster"):
-            inference = (
-                f"{'clustered' if options.get('cluster') else 'robust'} errors and {inference}"
-            )
-        return fit_statistics.coefficient_section(fitted, table, against, inference)
+        return description.coefficient_section(self._fitted, self.coefficients(**options), options)
 
     @property
     def _fitted(self) -> Fitted:

@@ -55,7 +55,7 @@ class PenaltyPath(Generic[Model]):
 
 
 def penalty_grid(problem: PenalisedProblem, l1: Any, l2: Any, steps: Any) -> tuple[Floats, Floats]:
-    """Without `l1`, `steps` values fall evenly in logarithm from the least that zeroes every slope."""
+    """Without `l1`, it falls geometrically from the least value that zeroes every slope."""
     if l1 is None:
         if not isinstance(steps, int) or not 1 <= steps <= 10_000:
             raise DemarcateError(f"steps must be a whole number from 1 to 10,000, not {steps!r}.")

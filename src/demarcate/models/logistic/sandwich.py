@@ -1,9 +1,9 @@
-"""Robust and clustered covariances: the inverse information on both sides of the scores' scatter."""
+"""Robust and clustered covariances: the scores' scatter between two inverse informations."""
 
 import numpy as np
 from scipy import sparse
 
-from demarcate.arrays import Floats, Indices
+from demarcate.arrays import Codes, Floats
 from demarcate.data.blocks import Block
 from demarcate.data.column import Column, as_categories
 from demarcate.data.schema import first_row
@@ -27,7 +27,7 @@ def robust_covariance(fitted: Fitted, training: Training) -> Floats:
 
 
 def clustered_covariance(fitted: Fitted, training: Training, cluster: Column) -> Floats:
-    """Scores are summed within each of G clusters first, and the result is scaled by G / (G - 1)."""
+    """Scores are first summed within each of G clusters. The result is scaled by G / (G - 1)."""
     bread, state, found = fitted.covariance, fitted.state, as_categories(cluster)
     rows = training.blocks.whole.rows
     if (row := first_row(found.gaps(), rows)) is not None:
@@ -35,7 +35,7 @@ def clustered_covariance(fitted: Fitted, training: Training, cluster: Column) ->
     if (count := np.count_nonzero(np.bincount(found.codes[rows]))) < 2:
         raise DemarcateError("Clustered standard errors need two clusters or more.")
 
-    def of_block(block: Block) -> tuple[Indices, Floats]:
+    def of_block(block: Block) -> tuple[Codes, Floats]:
         errors = residuals(block, probabilities(block, state.coefficients))[:-1] * block.row_weights
         clusters, member_of = np.unique(found.codes[block.rows], return_inverse=True)
         dense, rest, each = block.dense_part().T, block.sparse_part(), np.arange(len(block.rows))
