@@ -134,6 +134,8 @@ def _to_polars(data: Any) -> pl.DataFrame:
     if isinstance(data, pl.Series):
         return data.to_frame()
     try:
-        return data.collect() if isinstance(data, pl.LazyFrame) else pl.DataFrame(data)
+        return (
+            data.collect() if isinstance(data, pl.LazyFrame) else pl.DataFrame(data, strict=False)
+        )
     except (pl.exceptions.PolarsError, TypeError) as error:
         raise DemarcateError(f"Cannot read the table: {error}") from error

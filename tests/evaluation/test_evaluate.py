@@ -1,0 +1,105 @@
+import json
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn import metrics as peer
+
+import demarcate as dm
+from demarcate.evaluation.confusion import class_rates
+from tests.support import mixed_table
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_matches_scikit_learn(n_classes, weighted):
+    model = dm.LDA().fit(mixed_table(n_classes=n_classes), "y")
+    test = mixed_table(n_classes=n_classes, seed=1)
+    given = {"sample_weight": np.random.default_rng(0).random(400) if weighted else None}
+    result, pair, p = (
+        dm.evaluate(model, test, **given),
+        (test["y"], model.predict(test)),
+        model.predict_proba(test),
+    )
+    expected = {
+        "accuracy": peer.accuracy_score(*pair, **given),
+        "balanced_accuracy": peer.balanced_accuracy_score(*pair, **given),
+        "mcc": peer.matthews_corrcoef(*pair, **given),
+        "kappa": peer.cohen_kappa_score(*pair, **given),
+    }
+    precision, recall, f1, _ = peer.precision_recall_fscore_support(*pair, **given)
+    if n_classes == 2:
+        expected |= {
+            "sensitivity": recall[1],
+            "specificity": recall[0],
+            "ppv": precision[1],
+            "npv": precision[0],
+        }
+        expected |= {
+            "fnr": 1 - recall[1],
+            "fpr": 1 - recall[0],
+            "fdr": 1 - precision[1],
+            "f1": f1[1],
+        }
+        expected["auc"] = peer.roc_auc_score(test["y"], p[:, 1], **given)
+    else:
+        expected |= {
+            f"{kind}_f1": peer.f1_score(*pair, average=kind, **given)
+            for kind in ("macro", "weighted")
+        }
+        expected["macro_f1_harmonic"] = 2 / (1 / precision.mean() + 1 / recall.mean())
+        expected["macro_auc"] = peer.roc_auc_score(test["y"], p, multi_class="ovr", **given)
+    assert {name: result.metrics[name] for name in expected} == pytest.approx(expected)
+    assert_allclose(result.confusion.counts, peer.confusion_matrix(*pair, **given))
+    assert_allclose(result.per_class["f1"], f1)
+
+
+def test_one_class_of_many():
+    rates = class_rates(np.array([[14.0, 6, 7], [3, 20, 1], [5, 2, 30]]), 0, "a").values
+    assert (rates["ppv"], rates["sensitivity"], rates["f1"]) == pytest.approx(
+        (0.636, 0.519, 0.571), abs=5e-4
+    )
+
+
+def test_with_priors_the_metrics_describe_the_population():
+    table = mixed_table()
+    model = dm.LDA(priors={"bee": 0.08}, costs={("bee", "ant"): 5}).fit(table, "y")
+    result, called, is_bee = (
+        dm.evaluate(model, table),
+        model.predict(table) == "bee",
+        table["y"] == "bee",
+    )
+    hits, alarms = 0.08 * called[is_bee].mean(), 0.92 * called[~is_bee].mean()
+    assert result.metrics["ppv"] == pytest.approx(hits / (hits + alarms))
+    assert result.metrics["expected_cost"] == pytest.approx(5 * (0.08 - hits) + alarms)
+    assert result.confusion.counts.sum() == 400
+    assert "population of the priors" in str(result)
+
+
+def test_undefined_is_nan_with_a_reason():
+    table = mixed_table()
+    result = dm.evaluate(dm.LDA(threshold=0.9999).fit(table, "y"), table[table["y"] == "ant"])
+    assert np.isnan([result.metrics[name] for name in ("ppv", "sensitivity", "auc", "mcc")]).all()
+    assert result.undefined["ppv"] == "no row is predicted 'bee'"
+    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["metrics"]["auc"] is None
+
+
+def test_labels_are_checked():
+    table = mixed_table()
+    model = dm.LDA().fit(table, "y")
+    result = dm.evaluate(model, table.head(3), ["ANT", None, "bee"])
+    assert (result.confusion.counts.sum(), result.notes) == (2, ["Left out 1 row with no label."])
+    with pytest.raises(dm.DemarcateError, match="Row 2 has the label 'wasp'"):
+        dm.evaluate(model, table.head(2), ["ant", "wasp"])
+
+
+@pytest.mark.parametrize("n_rows", [50, 80_000])
+def test_auc_of_bare_scores(n_rows):
+    random = np.random.default_rng(0)
+    y = random.random(n_rows) < 0.3
+    scores = (random.normal(size=n_rows) - y).round(1)  # with ties, and the wrong way round
+    assert dm.metrics.auc(y, scores) == pytest.approx(peer.roc_auc_score(y, scores))
+    words = np.where(y, "bad", "good")
+    assert dm.metrics.auc(words, scores, positive="bad") == dm.metrics.auc(y, scores) < 0.5
+    with pytest.raises(dm.DemarcateError, match="positive="):
+        dm.metrics.auc(words, scores)

@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from demarcate.data.training import prepare
+from demarcate.solvers.firth import Firth
+from demarcate.solvers.likelihood import Likelihood, Ridge
+from tests.support import mixed_table
+
+
+def central_differences(function, x):
+    return np.array(
+        [(function(x + step) - function(x - step)) / 2e-5 for step in 1e-5 * np.eye(len(x))]
+    )
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_derivatives_agree_with_differences(n_classes):
+    random = np.random.default_rng(0)
+    training = prepare(
+        mixed_table(n_classes=n_classes), None, random.random(400), "y ~ b + a * group", "impute"
+    )
+    kept = np.delete(np.arange(training.blocks.width), 2)
+    plain = Likelihood(training.blocks, training.encoder.reach, kept)
+    x = random.normal(0, 0.3, len(plain.start()))
+    for objective in plain, Ridge(plain, random.random(len(kept))), Firth(plain):
+        point = objective.evaluate(x, with_hessian=True)
+        slopes = central_differences(lambda at, of=objective: np.append(*of.evaluate(at)[1:3]), x)
+        assert_allclose(point.gradient, slopes[:, 0], atol=1e-6)
+        if not isinstance(objective, Firth):  # whose Hessian is the information alone
+            assert_allclose(point.hessian, slopes[:, 1:], atol=1e-6)
