@@ -15,19 +15,32 @@ if TYPE_CHECKING:
     from demarcate import datasets, metrics
     from demarcate.data.files import read_table
     from demarcate.evaluation.evaluate import Evaluation, evaluate
-    from demarcate.models.gaussian import LDA, QDA, RDA
+    from demarcate.models.density import KernelDensity
+    from demarcate.models.gaussian import LDA, QDA, RDA, box_m
+    from demarcate.models.kde import KDE
+    from demarcate.models.least_squares import LeastSquares
     from demarcate.models.logistic import Logistic
+    from demarcate.models.naive_bayes import NaiveBayes
+    from demarcate.models.nearest_mean import NearestMean
     from demarcate.models.registry import load
+    from demarcate.populations import Population
 
 __version__ = "0.1.0"
 __all__ = [
+    "KDE",
     "LDA",
     "QDA",
     "RDA",
     "DemarcateError",
     "DemarcateWarning",
     "Evaluation",
+    "KernelDensity",
+    "LeastSquares",
     "Logistic",
+    "NaiveBayes",
+    "NearestMean",
+    "Population",
+    "box_m",
     "datasets",
     "evaluate",
     "load",
@@ -38,10 +51,17 @@ __all__ = [
 # Imported on first use, because scikit-learn and Numba take over a second to load.
 _HOMES = {
     "Evaluation": "evaluation.evaluate",
+    "KDE": "models.kde",
+    "KernelDensity": "models.density",
     "LDA": "models.gaussian",
+    "LeastSquares": "models.least_squares",
     "Logistic": "models.logistic",
+    "NaiveBayes": "models.naive_bayes",
+    "NearestMean": "models.nearest_mean",
+    "Population": "populations",
     "QDA": "models.gaussian",
     "RDA": "models.gaussian",
+    "box_m": "models.gaussian",
     "evaluate": "evaluation.evaluate",
     "load": "models.registry",
     "read_table": "data.files",

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from demarcate.arrays import Floats
+from demarcate.data.quantiles import quantiles
 from demarcate.errors import DemarcateError
 from demarcate.storage.records import require
 
@@ -78,7 +79,7 @@ class NaturalSpline:
         _require_distinct(x, 2, label)
         if knots is None:
             _require_count(df, "df", label)
-            inner = _quantiles(x, weights, np.arange(1, df) / df)
+            inner = quantiles(x, weights, np.arange(1, df) / df)
         else:
             knots = knots if isinstance(knots, tuple) else (knots,)
             if df is not None or not all(
@@ -147,16 +148,6 @@ BASES: dict[str, type[Basis]] = {
 def _present(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
     present = ~np.isnan(values[0])
     return values[0][present], weights[present]
-
-
-def _quantiles(x: Floats, weights: Floats, probabilities: Floats) -> Floats:
-    """Interpolated quantiles of the sample in which each value stands `weights` times."""
-    order = np.argsort(x)
-    ends = np.cumsum(weights[order] / min(1.0, weights.mean()))
-    places = (ends[-1] - 1) * probabilities
-    neighbours = np.searchsorted(ends, [np.floor(places), np.floor(places) + 1], side="right")
-    below, above = x[order[np.minimum(neighbours, len(x) - 1)]]
-    return np.asarray(below + (above - below) * (places % 1))
 
 
 def _require_count(count: Any, option: str, label: str, most: int = _MOST_OUTPUTS) -> None:

@@ -108,10 +108,17 @@ class Block:
         """Some of this block's rows, by their ascending positions in it."""
         return replace(self, rows=self.rows[positions])
 
-    def scores(self, coefficients: Floats) -> Floats:
-        """coefficients @ Z.T"""
+    def by_class(self, n_classes: int) -> list[Self]:
+        labels = self.row_labels
+        grouped = self.rows[np.argsort(labels.astype(np.int16), kind="stable")]
+        ends = np.cumsum(np.bincount(labels, minlength=n_classes))
+        return [replace(self, rows=rows) for rows in np.split(grouped, ends[:-1])]
+
+    def scores(self, coefficients: Floats, *, squared: bool = False) -> Floats:
+        """coefficients @ Z.T, or the same with Z's entries squared."""
         out = np.empty((len(coefficients), len(self.rows)))
-        blockwise.linear_scores(self.columns, self.rows, self.checked(coefficients, 1), out)
+        run = blockwise.square_scores if squared else blockwise.linear_scores
+        run(self.columns, self.rows, self.checked(coefficients, 1), out)
         return out
 
     def quadratic(self, forms: Floats) -> Floats:
@@ -136,6 +143,12 @@ class Block:
         """The intercept and the dense columns as (columns, rows), or within `out` from `offset`."""
         out = np.empty((self.dense_width, len(self.rows))) if out is None else out
         blockwise.dense_part(self.columns, self.rows, out, offset)
+        return out
+
+    def raw_column(self, j: int) -> Floats:
+        """Dense column j (not counting the intercept) as it is in the table, gaps and all."""
+        out = np.empty(len(self.rows))
+        blockwise.raw_column(self.columns.sources[:, j].copy(), self.rows, out)
         return out
 
     def sparse_part(self) -> Any:

@@ -1,6 +1,7 @@
 """Choosing the terms for a table, and learning their encoding from the training rows."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,7 +20,11 @@ from demarcate.errors import DemarcateError, listing
 
 
 def plan_terms(
-    table: Table, formula: str | None, reserved: Collection[str], target: str | None
+    table: Table,
+    formula: str | None,
+    reserved: Collection[str],
+    target: str | None,
+    is_category: Callable[[str], bool] | None = None,
 ) -> tuple[list[Term] | None, Reading]:
     """The terms and the columns that they read. No terms means each column of a bare matrix."""
     inputs = [name for name in table.names if name not in reserved]
@@ -30,7 +35,12 @@ def plan_terms(
         )
     if formula is not None and table.sparse is not None:
         raise DemarcateError("A formula needs a table or a dense array, not a sparse matrix.")
-    if formula is None and not reserved and (table.matrix is not None or table.sparse is not None):
+    if (
+        formula is None
+        and not reserved
+        and not is_category
+        and (table.matrix is not None or table.sparse is not None)
+    ):
         every = np.arange(table.width)
         return None, Reading(Schema(inputs, False, every, ["number"] * table.width), table, every)
 
@@ -43,6 +53,13 @@ def plan_terms(
     else:
         predictors = [name for name in inputs if name != target]
         terms = compile_formula(formula, table.names, predictors, lambda n: kind_of(n) == "number")
+    if is_category:
+        terms = [
+            tuple(
+                replace(c, function="C") if c.column and is_category(c.column) else c for c in term
+            )
+            for term in terms
+        ]
     kinds: dict[str, Kind] = {}
     for call in dict.fromkeys(call for term in terms for call in term):
         for name in (name for part in call.arguments for name in column_names(part)):
@@ -98,9 +115,7 @@ def learn_encoder(
     product_profile = _profile_products(
         Layout(schema, profile, factors, numbered), reading, rows, weights
     )
-    encoder = Encoder(schema, profile, factors, numbered, product_profile, keeps_sparse)
-    notes += _notes(encoder)
-    return encoder
+    return Encoder(schema, profile, factors, numbered, product_profile, keeps_sparse)
 
 
 def _profile_products(layout: Layout, reading: Reading, rows: Indices, weights: Floats) -> Profile:
@@ -111,7 +126,8 @@ def _profile_products(layout: Layout, reading: Reading, rows: Indices, weights: 
     )
 
 
-def _notes(encoder: Encoder) -> list[str]:
+def encoding_notes(encoder: Encoder) -> list[str]:
+    """What the design matrix does with gaps, and which categories add nothing to it."""
     categories = [factor for factor in encoder.factors if isinstance(factor, Category)]
     found = {
         "Gaps in {} are filled with the training mean and marked by an indicator.": [

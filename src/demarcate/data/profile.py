@@ -3,12 +3,13 @@
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from demarcate.arrays import Floats, Indices, Mask
-from demarcate.data.blocks import DenseColumns, cut, identity_scaling
+from demarcate.data.blocks import Block, DenseColumns, RowBlocks, cut, identity_scaling
 from demarcate.errors import DemarcateError
 from demarcate.kernels.pool import ordered_map
 from demarcate.kernels.profile import (
@@ -72,7 +73,14 @@ class Profile:
         _require_moderate(peak, names)
         return cls(np.zeros_like(peak), peak, low, high, np.zeros(len(peak), bool))
 
-    @property
+    @cached_property
+    def two_valued(self) -> Mask:
+        """A column reaches the most variance that its range allows only by taking just its ends."""
+        most = (self.mean - self.low) * (self.high - self.mean)
+        slack = 1e-9 * most + _ROUNDING * np.abs(self.mean) * (self.high - self.low)
+        return np.asarray((self.spread > 0) & (most > 0) & (np.abs(self.spread**2 - most) <= slack))
+
+    @cached_property
     def factor(self) -> Floats:
         """What standardises a centred column: 1 / spread, or 0 for a constant one."""
         return np.asarray(
@@ -85,41 +93,55 @@ def column_ranges(dense: DenseColumns, n_rows: int) -> Floats:
     return _totals(dense, np.arange(n_rows), np.ones(n_rows))[[LOW, HIGH]]
 
 
+def class_profiles(blocks: RowBlocks) -> tuple[Floats, Floats, Floats]:
+    """The weight, mean and sum of squared deviations (classes, columns) of the values present."""
+
+    def of_block(block: Block) -> Floats:
+        parts = [part.rows for part in block.by_class(blocks.n_classes)]
+        return _block_totals(block.columns.sources, parts, block.weights)
+
+    totals = blocks.reduce(of_block, _merge, effort=0.5)
+    return totals[..., WEIGHT], totals[..., ORIGIN], np.maximum(totals[..., SQUARES], 0)
+
+
 def _totals(dense: DenseColumns, rows: Indices, weights: Floats) -> Floats:
-    width = dense.sources.shape[1]
+    parts = cut(rows, dense.sources.shape[1] / 2 + 2)
+    each = ordered_map(lambda part: _block_totals(dense.sources, [part], weights)[0], parts)
+    return np.transpose(functools.reduce(_merge, each))
 
-    unscaled = identity_scaling(width)
 
-    def of_block(part: Indices) -> Floats:
-        origins, lanes = np.full(width, np.nan), np.zeros((width, ORIGIN, LANES))
-        lanes[:, LOW], lanes[:, HIGH] = np.inf, -np.inf
-        profile_sums(
-            dense.sources, unscaled, part, weights, origins, lanes.reshape(width, ORIGIN * LANES)
-        )
-        out = np.empty((width, ORIGIN + 1))
-        out[:, LOW], out[:, HIGH] = lanes[:, LOW].min(axis=1), lanes[:, HIGH].max(axis=1)
-        with np.errstate(all="ignore"):  # values too large to square are refused by their range
-            out[:, :LOW] = lanes[:, :LOW].sum(axis=2)
-            offset = out[:, SUM] / np.maximum(out[:, WEIGHT], np.finfo(np.float64).tiny)
-            out[:, SQUARES] -= offset * out[:, SUM]
-            out[:, ORIGIN] = np.where(out[:, WEIGHT] > 0, origins + offset, 0)
-        return out
-
-    return functools.reduce(_merge, ordered_map(of_block, cut(rows, width / 2 + 2))).T
+def _block_totals(sources: Indices, groups: list[Indices], weights: Floats) -> Floats:
+    """The kernel's sums (groups, columns, fields), centred, with the mean in `ORIGIN`."""
+    shape, unscaled = (len(groups), sources.shape[1]), identity_scaling(sources.shape[1])
+    origins, lanes = np.full(shape, np.nan), np.zeros((*shape, ORIGIN, LANES))
+    lanes[..., LOW, :], lanes[..., HIGH, :] = np.inf, -np.inf
+    for rows, origin, sums in zip(groups, origins, lanes, strict=True):
+        profile_sums(sources, unscaled, rows, weights, origin, sums.reshape(-1, ORIGIN * LANES))
+    out = np.empty((*shape, ORIGIN + 1))
+    out[..., LOW], out[..., HIGH] = (
+        lanes[..., LOW, :].min(axis=-1),
+        lanes[..., HIGH, :].max(axis=-1),
+    )
+    with np.errstate(all="ignore"):  # values too large to square are refused by their range
+        out[..., :LOW] = lanes[..., :LOW, :].sum(axis=-1)
+        offset = out[..., SUM] / np.maximum(out[..., WEIGHT], np.finfo(np.float64).tiny)
+        out[..., SQUARES] -= offset * out[..., SUM]
+        out[..., ORIGIN] = np.where(out[..., WEIGHT] > 0, origins + offset, 0)
+    return out
 
 
 def _merge(first: Floats, second: Floats) -> Floats:
-    """Chan's formula, with the mean held where a block's origin was."""
-    weight = first[:, WEIGHT] + second[:, WEIGHT]
-    share = second[:, WEIGHT] / np.where(weight > 0, weight, 1)
+    """Chan's formula."""
+    weight = first[..., WEIGHT] + second[..., WEIGHT]
+    share = second[..., WEIGHT] / np.where(weight > 0, weight, 1)
     with np.errstate(all="ignore"):
-        shift = second[:, ORIGIN] - first[:, ORIGIN]
-        first[:, SQUARES] += second[:, SQUARES] + shift**2 * first[:, WEIGHT] * share
-        first[:, ORIGIN] += shift * share
-    first[:, WEIGHT] = weight
-    first[:, GAPS] += second[:, GAPS]
-    first[:, LOW] = np.minimum(first[:, LOW], second[:, LOW])
-    first[:, HIGH] = np.maximum(first[:, HIGH], second[:, HIGH])
+        shift = second[..., ORIGIN] - first[..., ORIGIN]
+        first[..., SQUARES] += second[..., SQUARES] + shift**2 * first[..., WEIGHT] * share
+        first[..., ORIGIN] += shift * share
+    first[..., WEIGHT] = weight
+    first[..., GAPS] += second[..., GAPS]
+    first[..., LOW] = np.minimum(first[..., LOW], second[..., LOW])
+    first[..., HIGH] = np.maximum(first[..., HIGH], second[..., HIGH])
     return first
 
 

@@ -1,7 +1,7 @@
 """From the arguments of `fit` to encoded, labelled and weighted rows."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,9 +13,10 @@ from demarcate.arrays import Floats, Indices
 from demarcate.data.blocks import RowBlocks
 from demarcate.data.column import Column, Numbers, as_categories, match_levels, recode
 from demarcate.data.encoder import Encoder
+from demarcate.data.features import Features
 from demarcate.data.formula import formula_target
 from demarcate.data.labels import Classes, find_classes, read_weights
-from demarcate.data.learning import learn_encoder, plan_terms
+from demarcate.data.learning import encoding_notes, learn_encoder, plan_terms
 from demarcate.data.schema import Reading
 from demarcate.data.table import Table
 from demarcate.errors import DemarcateError, counted
@@ -72,8 +73,20 @@ class Training:
             yield np.asarray(np.round(means / (values.max() or 1), 10), np.float64)
 
 
-def prepare(X: Any, y: Any, sample_weight: Any, formula: str | None, missing: str) -> Training:
-    """Check and encode the training data. Rows that cannot count are left out, with a note."""
+def prepare(
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    formula: str | None,
+    missing: str,
+    *,
+    separately: bool = False,
+    is_category: Callable[[str], bool] | None = None,
+) -> Training:
+    """Check and encode the training data. Rows that cannot count are left out, with a note.
+
+    `separately` gives blocks of `Features`. `is_category` picks numeric columns to read as levels.
+    """
     if missing not in MISSING_POLICIES:
         raise DemarcateError(f"missing must be 'impute', 'drop' or 'error', not {missing!r}.")
     table, notes = Table(X), list[str]()
@@ -87,7 +100,7 @@ def prepare(X: Any, y: Any, sample_weight: Any, formula: str | None, missing: st
         if (name := _own_column(table, vector)) and name not in reserved:
             reserved.add(name)
             notes.append(f"Column {name!r} holds the {role}, so it is not used as a predictor.")
-    terms, reading = plan_terms(table, formula, reserved, target)
+    terms, reading = plan_terms(table, formula, reserved, target, is_category)
     rows = usable_rows(labels, weights, notes, reading if missing == "drop" else None)
     if missing == "error":
         reading.refuse_gaps(rows)
@@ -95,7 +108,11 @@ def prepare(X: Any, y: Any, sample_weight: Any, formula: str | None, missing: st
     classes, codes = find_classes(labels, rows, weights, repr(target) if target else "y")
     _require_two_classes(classes, notes)
     encoder = learn_encoder(terms, reading, rows, weights, notes)
-    encoded = encoder.encode(reading, rows, trusted=not encoder.profile.has_gaps.any())
+    if separately:
+        encoded = Features(encoder).block(reading, rows)
+    else:
+        encoded = encoder.encode(reading, rows, trusted=not encoder.profile.has_gaps.any())
+        notes += encoding_notes(encoder)
     whole = replace(encoded, labels=codes, weights=weights)
     blocks = RowBlocks(whole, len(classes))
     weights_column = weights_column or _series_name(sample_weight)

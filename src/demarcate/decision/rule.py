@@ -76,6 +76,14 @@ class Rule:
             return self.threshold or 0.5
         return float(self.regrets[1 - self.positive, self.positive] / self.regrets.sum())
 
+    @property
+    def log_cost_ratio(self) -> float:
+        """With two classes, the second is chosen where its log odds plus this are above 0."""
+        if self.regrets is None or len(self.shares) > 2:
+            return 0.0
+        with np.errstate(divide="ignore"):
+            return float(np.log(self.regrets[1, 0]) - np.log(self.regrets[0, 1]))
+
     def probabilities(self, scores: Floats, out: Floats) -> None:
         """Write the posterior of `scores` (classes, rows) to `out` (rows, classes)."""
         posterior(scores, self.shift, out)

@@ -102,7 +102,7 @@ def evaluate(
             f"Rows count once each, although {record.weights_column!r} weighted them in training."
         )
     actual, reading = record.classes.codes(labels, rows), model._read(table)
-    probabilities = model._probabilities(reading)
+    probabilities = model._per_row(reading, model._beliefs)
     notes += doubt_notes(reading.doubts)
     warn(notes)
     if len(rows) < table.n_rows:

@@ -6,8 +6,18 @@ from demarcate.arrays import Floats, Indices
 from demarcate.kernels.compile import kernel
 from demarcate.kernels.design import add_tile_gram, add_tile_sums, tile_scores
 from demarcate.kernels.lanes import load, repeat, store
-from demarcate.kernels.products import GROUP, combine_strip
-from demarcate.kernels.tiles import STRIP, TILE, Columns, load_tile, new_tile
+from demarcate.kernels.memory import read_double, read_single
+from demarcate.kernels.products import GROUP, combine_lines, combine_strip
+from demarcate.kernels.tiles import (
+    ADDRESS,
+    SINGLE,
+    STRIDE,
+    STRIP,
+    TILE,
+    Columns,
+    load_tile,
+    new_tile,
+)
 
 
 @kernel
@@ -23,6 +33,26 @@ def linear_scores(columns: Columns, rows: Indices, coefficients: Floats, out: Fl
             target = out[k, start:]
             for i in range(count):
                 target[i] = scores[k, i]
+
+
+@kernel
+def square_scores(columns: Columns, rows: Indices, coefficients: Floats, out: Floats) -> None:
+    """out = coefficients @ (Z ** 2).T"""
+    tile, scores = new_tile(columns.sources.shape[1] + 1, len(rows)), new_tile(len(out), len(rows))
+    starts, indices, values = columns.starts, columns.indices, columns.values
+    for start in range(0, len(rows), TILE):
+        count = min(TILE, len(rows) - start)
+        load_tile(columns, rows[start:], count, tile)
+        for j in range(len(tile)):
+            for i in range(count):
+                tile[j, i] *= tile[j, i]
+        combine_lines(coefficients, tile, count, scores)
+        for k in range(len(out)):
+            for i in range(count):
+                row, total = rows[start + i], scores[k, i]
+                for entry in range(starts[row], starts[row + 1]) if len(starts) else range(0):
+                    total += coefficients[k, len(tile) + indices[entry]] * values[entry] ** 2
+                out[k, start + i] = total
 
 
 @kernel
@@ -106,3 +136,11 @@ def dense_part(columns: Columns, rows: Indices, out: Floats, offset: int) -> Non
             target = out[j, offset + start :]
             for i in range(count):
                 target[i] = tile[j, i]
+
+
+@kernel
+def raw_column(source: Indices, rows: Indices, out: Floats) -> None:
+    """out = one dense column, neither centred nor scaled."""
+    for i in range(len(rows)):
+        address = source[ADDRESS] + rows[i] * source[STRIDE]
+        out[i] = read_single(address) if source[SINGLE] else read_double(address)

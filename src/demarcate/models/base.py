@@ -10,9 +10,9 @@ import polars as pl
 from sklearn import exceptions
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from demarcate.arrays import Array, Floats
+from demarcate.arrays import Array, Floats, Mask
 from demarcate.data.blocks import Block
-from demarcate.data.schema import Reading
+from demarcate.data.schema import Doubt, Reading
 from demarcate.data.table import Table
 from demarcate.data.training import Training, prepare
 from demarcate.decision.rule import Rule
@@ -25,6 +25,7 @@ from demarcate.storage.archive import write_archive
 from demarcate.storage.records import from_plain, to_plain
 
 State = TypeVar("State")
+Fill = Callable[[Block, Floats], object]
 
 _UNCHANGED: Any = object()
 
@@ -57,6 +58,7 @@ class Classifier(ClassifierMixin, BaseEstimator, Generic[State]):  # type: ignor
 
     method: ClassVar[str]  # its name on the command line and in a model file
     _state_type: ClassVar[type]
+    _gives_probabilities: ClassVar[bool] = True
 
     def _estimate(self, training: Training) -> State:
         """Fit the method's own parameters."""
@@ -78,13 +80,31 @@ class Classifier(ClassifierMixin, BaseEstimator, Generic[State]):  # type: ignor
         """What scoring a row costs, compared with reading it."""
         return 1
 
+    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Training:
+        return prepare(X, y, sample_weight, self.formula, self.missing)
+
+    def _encode(self, reading: Reading) -> Block:
+        return self._record.encoder.encode(reading)
+
+    def _atypical(self, block: Block) -> Mask | bool:
+        """The rows that are like no class, for a method that can tell."""
+        return False
+
+    def _beliefs(self, block: Block, out: Floats) -> None:
+        """Write what decisions are based on, as (rows, classes): the posterior."""
+        self._record.rule.probabilities(self._class_scores(block), out)
+
+    def _under(self, rule: Rule) -> State:
+        """The state for another rule, which is the same unless the estimates use the priors."""
+        return self._state
+
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit to a table or an array. `y` and `sample_weight` are values or a column's name.
 
         A row of weight k counts exactly as k copies of it.
         """
         with single_threaded_blas():
-            training = prepare(X, y, sample_weight, self.formula, self.missing)
+            training = self._prepare(X, y, sample_weight)
             record = self._new_record(training)
             self._adopt(training, record, self._estimate(training))
         warn(training.notes)
@@ -92,16 +112,12 @@ class Classifier(ClassifierMixin, BaseEstimator, Generic[State]):  # type: ignor
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's class probabilities under the priors. Columns follow `classes_`."""
-        reading = self._read(X)
-        probabilities = self._probabilities(reading)
-        if reading.doubts:
-            warn(doubt_notes(reading.doubts))
-        return probabilities
+        return self._tabulate(X, self._beliefs)
 
     def predict(self, X: Any) -> Array:
         """Each row's class of least expected cost."""
         record = self._record
-        return record.classes.array.take(record.rule.decide(self.predict_proba(X)))
+        return record.classes.array.take(record.rule.decide(self._tabulate(X, self._beliefs)))
 
     def decision_function(self, X: Any) -> Floats:
         """Log odds of `classes_[1]`; with more classes, log probabilities up to a constant."""
@@ -111,20 +127,30 @@ class Classifier(ClassifierMixin, BaseEstimator, Generic[State]):  # type: ignor
     def score_table(self, X: Any) -> pl.DataFrame:
         """One row for each row of X: `predicted`, `p_<class>` for each class, and `flags`.
 
-        Flags name unseen categories, values far outside the training range and unexpected gaps.
+        Flags name unseen categories, values far outside the training range, unexpected gaps, and
+        rows that are typical of no class.
         """
         record, reading = self._record, self._read(X)
-        probabilities = self._probabilities(reading)
-        doubts = reading.doubts + record.encoder.far_values(reading)
+        atypical = np.zeros(reading.table.n_rows, bool)
+
+        def fill(block: Block, out: Floats) -> None:
+            self._beliefs(block, out)
+            atypical[block.rows] = self._atypical(block)
+
+        beliefs = self._per_row(reading, fill)
+        doubts = [
+            *reading.doubts,
+            *record.encoder.far_values(reading),
+            Doubt("", "typical of no class", atypical),
+        ]
         labels = pl.Series("predicted", record.classes.labels, strict=False)
+        kind = "p" if record.has_probabilities else "score"
+        names = [f"{kind}_{name}" for name in record.classes.names]
         return pl.DataFrame(
             [
-                labels.gather(record.rule.decide(probabilities)),
-                *(
-                    pl.Series(f"p_{name}", probabilities[:, k])
-                    for k, name in enumerate(record.classes.names)
-                ),
-                flag_column(doubts, len(probabilities)),
+                labels.gather(record.rule.decide(beliefs)),
+                *map(pl.Series, names, beliefs.T),
+                flag_column(doubts, len(beliefs)),
             ]
         )
 
@@ -149,7 +175,7 @@ class Classifier(ClassifierMixin, BaseEstimator, Generic[State]):  # type: ignor
         rule = Rule.of(settings, record.classes, record.rule.shares, record.rule.tie_order)
         changed = type(self)(**settings)
         changed.__dict__.update({name: v for name, v in vars(self).items() if name not in settings})
-        changed._set_fitted(replace(record, rule=rule), self._state)
+        changed._set_fitted(replace(record, rule=rule), self._under(rule))
         return changed
 
     def summary(self) -> Summary:
@@ -159,7 +185,7 @@ class Classifier(ClassifierMixin, BaseEstimator, Generic[State]):  # type: ignor
         return summary
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as data, to be read by `demarcate.load`. It holds no training rows."""
+        """Write the model as data, to be read by `demarcate.load`."""
         record = to_plain(self._record)
         content = {"method": self.method, "settings": self._settings, "record": record}
         write_archive(path, content | {"state": to_plain(self._state)})
@@ -242,6 +268,7 @@ class Classifier(ClassifierMixin, BaseEstimator, Generic[State]):  # type: ignor
             training.weights_column,
             training.blocks.n_rows,
             float(totals.sum()),
+            self._gives_probabilities,
             training.notes,
         )
 
@@ -266,29 +293,35 @@ class Classifier(ClassifierMixin, BaseEstimator, Generic[State]):  # type: ignor
         table = X if isinstance(X, Table) else Table(X)
         return Reading.of_new(self._record.encoder.schema, table, type(self).__name__)
 
-    def _probabilities(self, reading: Reading) -> Floats:
-        rule = self._record.rule
-        return self._per_class(
-            reading, lambda block, out: rule.probabilities(self._class_scores(block), out)
-        )
-
     def _shifted_scores(self, X: Any) -> Floats:
-        shift, reading = self._record.rule.shift, self._read(X)
-        scores = self._per_class(
-            reading, lambda block, out: np.add(self._class_scores(block).T, shift, out=out)
+        shift = self._record.rule.shift
+        return self._tabulate(
+            X, lambda block, out: np.add(self._class_scores(block).T, shift, out=out)
         )
-        warn(doubt_notes(reading.doubts))
-        return scores
 
-    def _per_class(
-        self, reading: Reading, fill: Callable[[Block, Floats], object], depth: int = 1
+    def _lines(
+        self, X: Any, compute: Callable[[Block], Floats], count: int | None = None
     ) -> Floats:
-        """An array (rows, classes * depth) of which `fill` writes each block's part."""
+        """What `compute` gives for a block as (lines, rows), for all of X as (rows, lines)."""
+        return self._tabulate(X, lambda block, out: np.copyto(out, compute(block).T), count)
+
+    def _tabulate(self, X: Any, fill: Fill, count: int | None = None) -> Floats:
+        """For output that has no place for flags, which become warnings."""
+        reading = self._read(X)
+        out = self._per_row(reading, fill, count)
+        if reading.doubts:
+            warn(doubt_notes(reading.doubts))
+        return out
+
+    def _per_row(self, reading: Reading, fill: Fill, count: int | None = None) -> Floats:
+        """An array (rows, classes or `count`) of which `fill` writes each block's part."""
         encoder = self._record.encoder
-        out = np.empty((reading.table.n_rows, len(self._record.classes) * depth))
+        out = np.empty(
+            (reading.table.n_rows, len(self._record.classes) if count is None else count)
+        )
         if not len(out):
             return out
-        whole = encoder.encode(reading)
+        whole = self._encode(reading)
         blocks = whole.split(self._scoring_effort())
         for_each(lambda block: fill(block, out[block.rows[0] : block.rows[-1] + 1]), blocks)
         if self._settings["missing"] == "error":

@@ -1,8 +1,10 @@
 """What the models that work on the design matrix share: notes on columns, and user's units."""
 
 import numpy as np
+from scipy.sparse.linalg import splu
 
-from demarcate.arrays import Floats
+from demarcate.arrays import Floats, Indices
+from demarcate.data.encoder import Encoder
 from demarcate.data.layout import Layout
 from demarcate.errors import listing
 from demarcate.models.record import FitRecord
@@ -30,10 +32,24 @@ def selection_notes(selection: Selection, layout: Layout) -> list[str]:
     return notes
 
 
-def linear_equation(record: FitRecord, scores: Floats) -> tuple[Floats, Floats]:
+def linear_equation(
+    record: FitRecord, scores: Floats, shift: Floats | float
+) -> tuple[Floats, Floats]:
     """scikit-learn's `intercept_` and `coef_`, from scores' coefficients in the user's units."""
     ordered = scores[:, record.encoder.layout.display_order]
-    ordered[:, 0] += record.rule.shift
+    ordered[:, 0] += shift
     if len(ordered) == 2:
         ordered = np.diff(ordered, axis=0)
     return ordered[:, 0], ordered[:, 1:]
+
+
+def constant_notes(kept: Indices, layout: Layout) -> list[str]:
+    """The same where only constant columns are left out."""
+    constant = np.setdiff1d(np.arange(1, layout.width), kept)
+    return selection_notes(Selection(kept, constant, {}), layout)
+
+
+def in_user_units(encoder: Encoder, rows: Floats) -> Floats:
+    """Rows of the design matrix as the user's values, in the order of `terms_`."""
+    values = splu(encoder.to_user.T.tocsc(), "NATURAL", 0).solve(rows.T).T
+    return np.asarray(values[:, encoder.layout.display_order])

@@ -23,6 +23,7 @@ class FitRecord:
     weights_column: str | None
     n_rows: int
     weight: float
+    has_probabilities: bool
     notes: list[str]
 
     def __post_init__(self) -> None:
@@ -55,13 +56,14 @@ class FitRecord:
         return Summary(title, facts, sections, list(self.notes))
 
     def decision_facts(self) -> list[Fact]:
-        rule = self.rule
+        rule, measure = self.rule, "P" if self.has_probabilities else "score"
         positive = None if rule.positive is None else self.classes.names[rule.positive]
-        decision = "the most probable class" if rule.costs is None else "the least expected cost"
+        best = "the most probable class" if self.has_probabilities else "the highest score"
+        decision = best if rule.costs is None else "the least expected cost"
         if rule.cutoff is not None:
             sign = ">" if rule.threshold is None else ">="
             reason = "" if rule.costs is None else f", for {decision}"
-            decision = f"{positive} if P({positive}) {sign} {rule.cutoff:.4g}{reason}"
+            decision = f"{positive} if {measure}({positive}) {sign} {rule.cutoff:.4g}{reason}"
         return [
             Fact("positive", "Positive class", positive),
             Fact("decision", "Decision", decision),

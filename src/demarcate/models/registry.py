@@ -6,11 +6,16 @@ from typing import Any
 from demarcate.errors import DemarcateError
 from demarcate.models.base import Classifier
 from demarcate.models.gaussian import LDA, QDA, RDA
+from demarcate.models.kde import KDE
+from demarcate.models.least_squares import LeastSquares
 from demarcate.models.logistic import Logistic
+from demarcate.models.naive_bayes import NaiveBayes
+from demarcate.models.nearest_mean import NearestMean
 from demarcate.storage.archive import damaged, read_archive
 
 CLASSIFIERS: dict[str, type[Classifier[Any]]] = {
-    classifier.method: classifier for classifier in (Logistic, LDA, QDA, RDA)
+    classifier.method: classifier
+    for classifier in (Logistic, LDA, QDA, RDA, NaiveBayes, KDE, NearestMean, LeastSquares)
 }
 
 

@@ -9,7 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from demarcate.arrays import Floats
+from demarcate.arrays import Floats, Mask
 from demarcate.data.blocks import Block, RowBlocks, mirror
 from demarcate.errors import DemarcateError
 from demarcate.kernels.moments import class_sums, column_sums
@@ -23,7 +23,7 @@ Scatter = Literal["each", "pooled", "none"]
 class ClassMoments:
     weights: Floats  # (classes,)
     means: Floats  # (classes, columns)
-    scatter: Floats  # (classes, columns, columns); or one matrix, their sum; or none
+    scatter: Floats  # a matrix for each class, or their sum, or none; or each class's diagonal
 
     @property
     def within(self) -> Floats:
@@ -35,6 +35,15 @@ class ClassMoments:
         return np.asarray(
             self.means[0] + self.weights @ (self.means - self.means[0]) / self.weights.sum()
         )
+
+    @property
+    def between_variances(self) -> Floats:
+        return np.asarray(self.weights @ (self.means - self.mean) ** 2 / self.weights.sum())
+
+    @property
+    def varies(self) -> Mask:
+        """For diagonal moments: which columns are not constant."""
+        return np.asarray((self.within > 0) | (self.between_variances > 1e-13 * self.mean**2))
 
     @property
     def total(self) -> Floats:
@@ -70,17 +79,35 @@ def class_moments(blocks: RowBlocks, scatter: Scatter) -> ClassMoments:
     return ClassMoments(merged.weights, means, matrices)
 
 
-def column_moments(blocks: RowBlocks) -> tuple[Floats, Floats]:
-    """Each column's mean and standard deviation over all rows, without cross-products."""
+def diagonal_moments(blocks: RowBlocks) -> ClassMoments:
+    """The same without cross-products, for any number of columns."""
 
     def of_block(block: Block) -> Floats:
-        sums = np.zeros((2, block.width))
-        column_sums(block.columns, block.rows, block.weights, sums)
-        return sums
+        return np.array([_column_sums(part) for part in block.by_class(blocks.n_classes)])
 
-    mean, square = blocks.reduce(of_block) / blocks.class_weights.sum()
-    variance = square - mean**2  # dense columns are centred already, and sparse ones mostly 0
-    return mean, np.sqrt(np.where(variance > 1e-13 * square, variance, 0))
+    means, variances = _centred(
+        blocks.reduce(of_block).swapaxes(0, 1) / blocks.class_weights[:, None]
+    )
+    return ClassMoments(blocks.class_weights, means, variances * blocks.class_weights[:, None])
+
+
+def column_moments(blocks: RowBlocks) -> tuple[Floats, Floats]:
+    """Each column's mean and standard deviation over all rows."""
+    mean, variance = _centred(blocks.reduce(_column_sums) / blocks.class_weights.sum())
+    return mean, np.sqrt(variance)
+
+
+def _column_sums(block: Block) -> Floats:
+    sums = np.zeros((2, block.width))
+    column_sums(block.columns, block.rows, block.weights, sums)
+    return sums
+
+
+def _centred(raw: Floats) -> tuple[Floats, Floats]:
+    """Raw moments suffice here: dense columns are centred already, and sparse ones mostly 0."""
+    mean, square = raw
+    variance = square - mean**2
+    return mean, np.where(variance > 1e-13 * square, variance, 0)
 
 
 def require_room(cells: int, width: int) -> None:

@@ -11,14 +11,13 @@ from demarcate.arrays import Floats
 from demarcate.data.blocks import Block
 from demarcate.data.labels import read_weights
 from demarcate.data.table import Table
-from demarcate.data.training import Training, prepare, read_labels, revisit
+from demarcate.data.training import Training, read_labels, revisit
 from demarcate.decision.settings import is_number
 from demarcate.display import Fact, Section, Summary
 from demarcate.errors import DemarcateError, warn
 from demarcate.kernels.pool import single_threaded_blas
 from demarcate.models.base import Classifier
 from demarcate.models.columns import linear_equation
-from demarcate.models.flags import doubt_notes
 from demarcate.models.logistic import coefficients, comparisons, description, effects, fitting
 from demarcate.models.logistic.diagnostics import diagnostics_table
 from demarcate.models.logistic.path import PenaltyPath, checked_penalty, penalty_grid
@@ -174,9 +173,7 @@ class Logistic(Classifier[LogisticState]):
             scores = self._class_scores(block) + record.rule.shift[:, None]
             out[:] = effects.probability_limits(scores, covariances(block), quantile)
 
-        reading = self._read(X)
-        limits = self._per_class(reading, fill, depth=3)
-        warn(doubt_notes(reading.doubts))
+        limits = self._tabulate(X, fill, 3 * len(record.classes))
         names = [
             f"{part}_{name}" for name in record.classes.names for part in ("p", "lower", "upper")
         ]
@@ -251,7 +248,7 @@ class Logistic(Classifier[LogisticState]):
         zeroes every slope, and `l2` is this model's. A sequence for `l2` alone keeps this `l1`.
         """
         with single_threaded_blas():
-            training = prepare(X, y, sample_weight, self.formula, self.missing)
+            training = self._prepare(X, y, sample_weight)
             record, problem = self._new_record(training), fitting.penalised_problem(training)
             l1 = self.l1 if l1 is None and np.ndim(l2) else l1
             l1s, l2s = penalty_grid(problem, l1, self.l2 if l2 is None else l2, steps)
@@ -328,7 +325,7 @@ class Logistic(Classifier[LogisticState]):
         scores = self._fitted.scores
         if self._state.covariance is not None and len(scores) > 2:
             scores = scores - scores.mean(axis=0)
-        return linear_equation(self._record, scores)
+        return linear_equation(self._record, scores, self._record.rule.shift)
 
     def _covariance(self, robust: bool, cluster: Any, data: Any) -> Floats:
         fitted = self._fitted

@@ -8,12 +8,11 @@ from demarcate.arrays import Floats, Indices
 from demarcate.data.layout import Layout
 from demarcate.data.training import Training
 from demarcate.errors import DemarcateError, counted, listing
-from demarcate.models.columns import selection_notes
+from demarcate.models.columns import constant_notes, selection_notes
 from demarcate.models.logistic.state import LogisticState
 from demarcate.solvers.logistic import SeparatedError, Separation, fit_logistic
 from demarcate.solvers.moments import class_moments
 from demarcate.solvers.penalised import PenalisedFit, PenalisedProblem
-from demarcate.solvers.redundancy import Selection
 
 
 def fit_unpenalised(training: Training, firth: bool | Literal["auto"]) -> LogisticState:
@@ -51,10 +50,7 @@ def fit_unpenalised(training: Training, firth: bool | Literal["auto"]) -> Logist
 
 def penalised_problem(training: Training) -> PenalisedProblem:
     problem = PenalisedProblem(training.blocks, training.encoder.reach)
-    constant = np.setdiff1d(np.arange(training.blocks.width), problem.kept)
-    training.notes.extend(
-        selection_notes(Selection(problem.kept, constant, {}), training.encoder.layout)
-    )
+    training.notes.extend(constant_notes(problem.kept, training.encoder.layout))
     return problem
 
 
