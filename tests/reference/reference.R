@@ -1,12 +1,12 @@
 # Writes reference.json, the results from R that the tests compare against.
 #
-#   apt-get install r-base-core r-cran-{brglm2,car,jsonlite,mass,nnet,sandwich}
+#   apt-get install r-base-core r-cran-{brglm2,car,e1071,jsonlite,mass,nnet,sandwich}
 #   cd tests/reference && Rscript reference.R
 #
 # The tests read the same tables from the rdatasets package. endometrial.csv is from Heinze and
 # Schemper (2002), as distributed in brglm2.
 
-suppressMessages(for (p in c("MASS", "brglm2", "car", "nnet", "sandwich", "splines")) {
+suppressMessages(for (p in c("MASS", "brglm2", "car", "e1071", "nnet", "sandwich", "splines")) {
   library(p, character.only = TRUE)
 })
 invisible(Sys.setlocale("LC_COLLATE", "C"))
@@ -112,6 +112,20 @@ terms_case <- function(formula, ours) {
   )
 }
 
+naive_case <- function(package, name, formula, laplace) {
+  table <- table_of(package, name)
+  table <- table[!is.na(table[[all.vars(formula)[1]]]), ]
+  # Rows with gaps first, as they are the point.
+  rows <- head(order(complete.cases(table[all.vars(formula)])), 40)
+  fit <- naiveBayes(formula, table, laplace = laplace)
+  list(
+    package = package, name = name, formula = deparse1(formula), smoothing = laplace,
+    rows = rows - 1, posterior = unname(predict(fit, table[rows, ], type = "raw", threshold = 0))
+  )
+}
+
+fisher <- lda(Species ~ ., iris)
+
 firth <- function(fit) {
   list(estimate = unname(coef(fit)), std_error = unname(summary(fit)$standard.errors))
 }
@@ -129,7 +143,7 @@ nested <- anova(logistic(low ~ age + smoke, birthwt), logistic(low ~ ns(age, 3) 
 components <- prcomp(birthwt[c("age", "lwt", "ftv")], scale. = TRUE)
 
 results <- list(
-  versions = c(R.version.string, sapply(c("MASS", "brglm2", "car", "nnet", "sandwich"), function(p) paste(p, packageVersion(p)), USE.NAMES = FALSE)),
+  versions = c(R.version.string, sapply(c("MASS", "brglm2", "car", "e1071", "nnet", "sandwich"), function(p) paste(p, packageVersion(p)), USE.NAMES = FALSE)),
   glm = list(
     birthwt = glm_case("MASS", "birthwt", low ~ age + lwt + factor(race) + smoke + ht + ui, "low ~ age + lwt + C(race) + smoke + ht + ui", "age"),
     pima = glm_case("MASS", "Pima.tr", type ~ npreg + glu + bp + skin + bmi + ped + age, "type ~ .", "npreg"),
@@ -146,6 +160,16 @@ results <- list(
     women = multinomial_case("carData", "Womenlf", partic ~ hincome * children),
     chile = multinomial_case("carData", "Chile", vote ~ region + sex + age + education + income + statusquo),
     housing = multinomial_case("MASS", "housing", Sat ~ Infl * Type + Cont, "Freq")
+  ),
+  naive = list(
+    chile = naive_case("carData", "Chile", vote ~ region + population + sex + age + education + income + statusquo, 1),
+    survey = naive_case("MASS", "survey", Sex ~ Wr.Hnd + W.Hnd + Fold + Pulse + Clap + Smoke + Height + M.I, 0.5),
+    pima = naive_case("MASS", "Pima.tr2", type ~ npreg + glu + bp + skin + bmi + ped + age, 0)
+  ),
+  fisher = list(
+    scaling = unname(fisher$scaling), shares = fisher$svd^2 / sum(fisher$svd^2),
+    coordinates = unname(predict(fisher)$x[some_rows(150), ]), rows = some_rows(150) - 1,
+    rank_one = unname(predict(fisher, dimen = 1)$posterior[some_rows(150), ])
   ),
   terms = list(
     arithmetic = terms_case(low ~ log(lwt) + sqrt(age) + I((lwt + 10)^2 / age), "low ~ log(lwt) + sqrt(age) + I((lwt + 10)^2 / age)"),
