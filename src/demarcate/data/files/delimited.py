@@ -1,21 +1,22 @@
 """From the bytes of a delimited file to named columns of text."""
 
+import contextlib
 import csv
 import io
 import itertools
 import re
-import unicodedata
-from collections import Counter
 
 import charset_normalizer
 import polars as pl
 
+from demarcate.data.files.header import find_header
 from demarcate.data.table import require_distinct
 from demarcate.errors import DemarcateError
 
-_SEPARATORS = ",;\t|"
-_HEAD_ROWS = 200
-_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?")
+_SEPARATORS = "\t;|,"  # the comma comes last, because decimal commas are as regular as separators
+_QUOTED = re.compile(r"""(?<![^\t;|, \n])"(?:[^"]|"")*"|['"]""")
+_HEAD_LINES = 200
+_SNIFFED_LINES = 40
 
 
 def read_cells(
@@ -25,22 +26,15 @@ def read_cells(
     text = _decode(data, encoding).removeprefix("\ufeff")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    lines = list(itertools.islice(io.StringIO(text[: 2**22]), _HEAD_ROWS))
+    lines = list(itertools.islice(io.StringIO(text[: 2**22]), _HEAD_LINES))
     separator = "\t" if separator in ("\\t", "tab") else separator or _sniff(lines)
-    if len(separator.encode()) != 1:
+    if len(separator.encode()) != 1 or separator in '"\r\n':
         raise DemarcateError(f"the separator must be one plain character, not {separator!r}.")
-    names, n_lines = _find_header(lines, separator)
-    body = text[sum(map(len, lines[:n_lines])) :]
-    cells = _parse(body, separator, len(names))
-    filled = cells.select(pl.all().str.contains(r"\S").fill_null(False))
-    if len(names) > 1:  # with one column, an empty line is a row with a gap
-        cells = cells.filter(filled.select(pl.any_horizontal(pl.all())).to_series())
-    kept = [j for j, name in enumerate(names) if name or filled.to_series(j).any()]
-    names = [names[j] or f"column_{j + 1}" for j in kept]
-    require_distinct(names)
-    return pl.DataFrame(
-        [cells.to_series(j).alias(name) for j, name in zip(kept, names, strict=True)]
-    ), separator
+    rows = _head_rows(lines, separator)
+    position, names = find_header(list(rows.values()))
+    header_end = sum(map(len, lines[: list(rows)[position]]))
+    cells = _parse(text[header_end:].rstrip("\n"), separator, len(names))
+    return _named(cells, names), separator
 
 
 def _decode(data: bytes, encoding: str | None) -> str:
@@ -56,44 +50,42 @@ def _decode(data: bytes, encoding: str | None) -> str:
 
 
 def _sniff(lines: list[str]) -> str:
-    filled = [line for line in lines if line.strip()]
-    # The later lines are past any title, which would hide the pattern.
-    sample = "".join(filled[len(filled) // 2 :][-20:])
+    # Quoted text may hold any separator, so the sample is taken without it.
+    unquoted = _QUOTED.sub("x", "".join(lines))
+    filled = [line for line in unquoted.split("\n") if line.strip()]
+    # The first line is the best witness if it is the header. If it is a title, the later lines
+    # outvote it, repeated where the file is short.
+    later = itertools.islice(itertools.cycle(filled[len(filled) // 2 :]), _SNIFFED_LINES)
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS)
     try:
-        return csv.Sniffer().sniff(sample, delimiters=_SEPARATORS).delimiter
+        return sniffer.sniff("\n".join([*filled[:1], *later]), _SEPARATORS).delimiter
     except csv.Error:
-        return ","
+        return ","  # a single column has no separator
 
 
-def _find_header(lines: list[str], separator: str) -> tuple[list[str], int]:
-    """The names, and how many lines end with them: the first row that is about full."""
+def _head_rows(lines: list[str], separator: str) -> dict[int, list[str]]:
+    """The rows that are not empty, by the number of the line on which each ends."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
     try:
-        rows = [([cell.strip() for cell in row], reader.line_num) for row in reader]
+        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except csv.Error as error:
         raise DemarcateError(f"{error}. Is a quotation mark left open?") from error
-    rows = [(cells, end) for cells, end in rows if any(cells)]
-    if not rows:
-        raise DemarcateError("it is empty.")
-    later = [cells for cells, _ in rows[len(rows) // 2 :]]
-    used = {
-        j
-        for j, n in Counter(j for cells in later for j, c in enumerate(cells) if c).items()
-        if 2 * n >= len(later)
-    }
-    for cells, end in rows:
-        unnamed = used - {j for j, cell in enumerate(cells) if cell}
-        # R and pandas leave the column of row names unnamed.
-        if not unnamed or (unnamed == {0} and len(used) > 1) or 4 * len(unnamed) < len(used) - 2:
-            if sum(bool(_NUMBER.fullmatch(cell)) and not cell.isdecimal() for cell in cells) > len(
-                used
-            ) / 2 or (end > rows[0][1] and all(_NUMBER.fullmatch(cell) for cell in cells if cell)):
-                break
-            width = max(len(cells), Counter(map(len, later)).most_common(1)[0][0])
-            return [unicodedata.normalize("NFC", cell) for cell in cells] + [""] * (
-                width - len(cells)
-            ), end
-    raise DemarcateError("no row names all the columns. Add a header, or give the separator.")
+    return {end: row for end, row in rows if any(row)}
+
+
+def _named(cells: pl.DataFrame, names: list[str]) -> pl.DataFrame:
+    """Name the columns. Drop empty rows, and columns that have neither name nor values."""
+    filled = cells.select(pl.all().str.contains(r"\S").fill_null(False))
+    if len(names) > 1:  # with one column, an empty line is a row with a gap
+        cells = cells.filter(filled.select(pl.any_horizontal(pl.all())).to_series())
+    columns = [
+        column.alias(name or f"column_{j + 1}")
+        for j, (column, name) in enumerate(zip(cells, names, strict=True))
+        if name or filled.to_series(j).any()
+    ]
+    require_distinct([column.name for column in columns])
+    return pl.DataFrame(columns)
 
 
 def _parse(body: str, separator: str, width: int) -> pl.DataFrame:
@@ -101,14 +93,21 @@ def _parse(body: str, separator: str, width: int) -> pl.DataFrame:
     if not body.strip():
         return pl.DataFrame(schema=schema)
     # A header of our own fixes the width, however short the first row is.
-    source = (separator.join(schema) + "\n" + body).encode()
-    try:
+    source = f"{separator.join(schema)}\n{body}\n".encode()
+    with contextlib.suppress(pl.exceptions.ComputeError):
         cells = pl.read_csv(source, separator=separator, schema=schema)
-        if not cells.to_series(-1).has_nulls() and f'{separator} "' not in body:
+        spaced_quotes = f'{separator} "' in body  # polars would keep them as text
+        if not spaced_quotes and _rows_are_whole(cells, body, separator):
             return cells
-    except pl.exceptions.ComputeError:
-        pass
     return pl.DataFrame(_checked_rows(body, separator, width), schema, orient="row")
+
+
+def _rows_are_whole(cells: pl.DataFrame, body: str, separator: str) -> bool:
+    """polars pads a short row with gaps, which only a count of the separators reveals."""
+    if not cells.to_series(-1).has_nulls():
+        return True
+    quoted = cells.select(pl.all().str.count_matches(separator, literal=True).sum()).row(0)
+    return bool(body.count(separator) - sum(quoted) == cells.height * (cells.width - 1))
 
 
 def _checked_rows(body: str, separator: str, width: int) -> list[list[str | None]]:

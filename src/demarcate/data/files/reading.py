@@ -9,7 +9,8 @@ import polars as pl
 
 from demarcate.data.files.cells import typed_columns
 from demarcate.data.files.delimited import read_cells
-from demarcate.errors import DemarcateError
+from demarcate.data.files.totals import refuse_totals
+from demarcate.errors import DemarcateError, not_found
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 _OTHER_SUFFIXES = (
@@ -37,7 +38,9 @@ class RawTable:
     def typed(self, decimal: str | None = None, text: Collection[str] = ()) -> pl.DataFrame:
         if self.separator is None:
             return self.cells
-        return typed_columns(self.cells, self.separator, decimal, text)
+        table = typed_columns(self.cells, self.separator, decimal, text)
+        refuse_totals(table)
+        return table
 
 
 def read_table(
@@ -57,7 +60,11 @@ def read_table(
     >>> read_table(datasets.path("default")).dtypes
     [String, String, Float64, Float64]
     """
-    return read_raw(path, separator, encoding).typed(decimal, text)
+    raw, text = read_raw(path, separator, encoding), [text] if isinstance(text, str) else text
+    for name in text:
+        if name not in raw.cells.columns:
+            raise not_found("column", name, raw.cells.columns)
+    return raw.typed(decimal, text)
 
 
 def read_raw(path: str | os.PathLike[str], separator: str | None, encoding: str | None) -> RawTable:

@@ -1,0 +1,80 @@
+"""From a column of text to dates."""
+
+import polars as pl
+
+from demarcate.errors import DemarcateError
+
+_TIMES = (
+    "",
+    " %H:%M:%S%.f",
+    "T%H:%M:%S%.f",
+    " %H:%M",
+    "T%H:%M",
+    " %I:%M %p",
+    " %I:%M:%S %p",
+    "T%H:%M:%S%.f%#z",
+    " %H:%M:%S%.f%#z",
+)
+# How a value starts, and the ways in which it can then be read.
+_FORMS = {
+    r"^\d{4}-\d\d?-\d\d?": ["%Y-%m-%d"],
+    r"^\d{4}/\d\d?/\d\d?": ["%Y/%m/%d"],
+    r"^\d\d?\.\d\d?\.\d{4}": ["%d.%m.%Y"],
+    r"^\d\d?/\d\d?/\d{4}": ["%d/%m/%Y", "%m/%d/%Y"],
+    r"^\d\d?-\d\d?-\d{4}": ["%d-%m-%Y", "%m-%d-%Y"],
+    r"^\d\d?/\d\d?/\d\d\b": ["%d/%m/%y", "%m/%d/%y"],
+    r"^\d\d?-[A-Za-z]{3}-\d{4}": ["%d-%b-%Y"],
+    r"^\d\d?-[A-Za-z]{3}-\d\d\b": ["%d-%b-%y"],
+    r"^\d\d? [A-Za-z]+ \d{4}": ["%d %B %Y"],
+    r"^[A-Za-z]+ \d\d?, \d{4}": ["%B %d, %Y"],
+}
+FEW_LEVELS = 12  # as many as a category plausibly has
+
+
+def read_dates(values: pl.Series) -> pl.Series | None:
+    """The column as dates or times, or None if it is something else."""
+    sample = values.drop_nulls().head(100)
+    readings = [
+        _parse(values, start, form)
+        for start, forms in _FORMS.items()
+        if sample.str.contains(start).any()
+        for form in forms
+    ]
+    if not readings:
+        return None
+    complete = [dates for dates in readings if dates.count() == values.count()]
+    if not complete:
+        _refuse_strays(values, readings)
+        return None
+    dates = complete[0]
+    if (differ := dates != complete[-1]).any():
+        row = differ.arg_true()[0]
+        raise DemarcateError(
+            f"Column {values.name!r} has {values[row]!r} in row {row + 1:,}, and nothing shows "
+            "whether the day or the month comes first. Write dates as year-month-day."
+        )
+    return dates.cast(pl.Date) if (dates == dates.dt.truncate("1d")).all() else dates
+
+
+def _parse(values: pl.Series, start: str, form: str) -> pl.Series:
+    """The values that `form` reads, with or without a time of day. The others are null."""
+    # Unguarded, %Y would take a two-digit year for one of the first century.
+    values = values.set(~values.str.contains(start).fill_null(False), None)
+    dates = values.clear(len(values)).cast(pl.Datetime("us"))
+    for time in _TIMES:
+        if dates.count() < values.count():
+            more = values.str.to_datetime(form + time, time_unit="us", strict=False)
+            dates = dates.fill_null(more.dt.replace_time_zone(None))
+    return dates
+
+
+def _refuse_strays(values: pl.Series, readings: list[pl.Series]) -> None:
+    """A few dates beside a word are a category, such as cohorts. Many are dates with a slip."""
+    n_dates = pl.select(pl.coalesce(readings)).to_series().count()
+    if 4 * n_dates > 3 * values.count() and values.drop_nulls().n_unique() > FEW_LEVELS:
+        best = max(readings, key=pl.Series.count)
+        row = (best.is_null() & values.is_not_null()).arg_true()[0]
+        raise DemarcateError(
+            f"Column {values.name!r} is mostly dates but has {values[row]!r} in row {row + 1:,}. "
+            "Write every date in the same way, and leave unknown ones empty."
+        )

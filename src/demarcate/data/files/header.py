@@ -1,0 +1,57 @@
+"""Which row of a file names the columns."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from demarcate.errors import DemarcateError
+
+Row = Sequence[str]
+
+_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?")
+_YEAR = re.compile(r"(19|20)\d\d")
+
+
+def find_header(rows: Sequence[Row]) -> tuple[int, list[str]]:
+    """The position and names of the first row that is about as full as the data.
+
+    `rows` are the first rows that are not empty, with their cells stripped.
+    """
+    if not rows:
+        raise DemarcateError("it is empty.")
+    data = rows[len(rows) // 2 :]  # past any title
+    used = _used_columns(data)
+    position = next((at for at, row in enumerate(rows) if _covers(row, used)), None)
+    if position is None or _is_data(rows[position], below_title=position > 0):
+        raise DemarcateError("no row names all the columns. Add a header, or give the separator.")
+    names = [unicodedata.normalize("NFC", cell) for cell in rows[position]]
+    # Separators may trail the header alone.
+    while not names[-1] and len(names) > len(rows[-1]):
+        names.pop()
+    return position, names
+
+
+def _filled(row: Row) -> set[int]:
+    return {column for column, cell in enumerate(row) if cell}
+
+
+def _used_columns(rows: Sequence[Row]) -> set[int]:
+    counts = Counter(column for row in rows for column in _filled(row))
+    return {column for column, count in counts.items() if 2 * count > len(rows)}
+
+
+def _covers(row: Row, used: set[int]) -> bool:
+    unnamed = used - _filled(row)
+    only_row_names = unnamed == {0} and len(used) > 1  # as R and pandas write them
+    few_of_many = 4 * len(unnamed) < len(used) - 2
+    return not unnamed or only_row_names or few_of_many
+
+
+def _is_data(row: Row, *, below_title: bool) -> bool:
+    numbers = [cell for cell in row if _NUMBER.fullmatch(cell)]
+    if below_title:
+        # The supposed title may be a header with too few names, so the test is stricter.
+        return not all(map(_YEAR.fullmatch, numbers))
+    # Whole numbers can be names: pandas writes 0, 1, 2.
+    return 2 * sum(not cell.isdecimal() for cell in numbers) > len(_filled(row))
