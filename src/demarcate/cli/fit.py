@@ -54,8 +54,9 @@ def fit(
     """Fit a classifier to a table, describe it, and optionally save it."""
     with terminal.running() as noted, terminal.working("Fitting"):
         from demarcate.cli.inference import Request
+        from demarcate.cli.training import read_training
         from demarcate.data.column import as_categories, level_text
-        from demarcate.data.files import read_table
+        from demarcate.data.files.reading import read_raw
         from demarcate.data.formula import formula_target
         from demarcate.data.table import Table
         from demarcate.models.registry import CLASSIFIERS
@@ -66,17 +67,17 @@ def fit(
             raise DemarcateError("Name the class column with --target, or left of ~ in --formula.")
         request = Request(tables, interval, level, robust, cluster, coding, between, per, against)
         request.check(method)
-        options.require_other_file(save, data)
+        options.check_output(save, data)
         model = CLASSIFIERS[method](formula=formula)
         model.set_params(**_read_settings(settings or [], list(model.get_params())))
-        table = read_table(data, separator=separator, decimal=decimal, encoding=encoding)
+        raw = read_raw(data, separator, encoding)
+        table, left_out, notes = read_training(
+            raw, decimal, target, formula, against, weights, cluster
+        )
         classes = [*map(level_text, as_categories(Table(table).vector(target, "y")).levels)]
         model.set_params(**options.decision_settings(classes, priors, costs, threshold, positive))
-        # The column of clusters is not a predictor unless a formula makes it one.
-        not_predictor = (
-            [cluster] if cluster and not formula and cluster not in (target, weights) else []
-        )
-        model.fit(table.drop(not_predictor, strict=False), target, weights)
+        model.fit(table.drop(left_out), target, weights)
+        model._record.notes[:0] = notes
         summary = request.summarise(model, table)
         if save:
             model.save(save)
@@ -96,10 +97,12 @@ def _read_settings(entries: list[str], names: list[str]) -> dict[str, Any]:
             raise DemarcateError(f"Write --set as in --set {known[0]}=VALUE, not {entry!r}.")
         if name not in known:
             raise not_found("setting", name, known)
-        try:
-            found[name] = (
-                text if name == "reference" else int(text) if text.isdecimal() else float(text)
-            )
-        except ValueError:
-            found[name] = _WORDS.get(text.lower(), text)
+        found[name] = text if name == "reference" else _setting(text)  # a class may be called 01
     return found
+
+
+def _setting(text: str) -> Any:
+    try:
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        return _WORDS.get(text.lower(), text)

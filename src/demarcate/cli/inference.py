@@ -13,6 +13,7 @@ from demarcate.models.logistic import Logistic
 
 _MOST_INFLUENTIAL = 10
 _PATH_STEPS = 20
+_FROM_THE_MODEL_ALONE = {"odds", "vif"}
 
 
 @dataclass(frozen=True)
@@ -31,16 +32,25 @@ class Request:
         """Refuse what cannot be served, before any long work."""
         for name in set(self.tables or ()) - set(TABLES):
             raise not_found("table", name, TABLES)
-        if method != Logistic.method and any(vars(self).values()):
+        given = [value for value in vars(self).values() if value is not None and value is not False]
+        if given and method != Logistic.method:
             raise DemarcateError(f"The options for inference need a logistic model, not {method}.")
+
+    @property
+    def needs_rows(self) -> bool:
+        tables = set(self.tables or ()) - _FROM_THE_MODEL_ALONE
+        errors = self.robust or self.cluster or self.interval == "profile"
+        return bool(tables or errors or self.against)
 
     def summarise(self, model: Classifier[Any], data: pl.DataFrame | None) -> Summary:
         """The model's summary with the requested tables. `data` holds its training rows."""
+        if self.needs_rows:
+            _needed(data)
         summary = model.summary()
         if isinstance(model, Logistic):
             options = self._coefficient_options(model) | {"data": data}
             summary.sections[-1] = model._coefficient_section(**options)
-            names = dict.fromkeys([*(self.tables or ()), *["odds"] * bool(self.per)])
+            names = dict.fromkeys((self.tables or []) + (["odds"] if self.per else []))
             summary.sections += [self._section(name, model, options) for name in names]
             if self.against:
                 summary.sections.append(self._nested_test(model, _needed(data)))
@@ -91,24 +101,30 @@ class Request:
 
     def _path(self, model: Logistic, data: pl.DataFrame) -> pl.DataFrame:
         record = model._record
-        data = data.select(
-            name
-            for name in data.columns
-            if name in (record.target, record.weights_column, *record.encoder.schema.inputs)
-        )
+        data = _offered(model, data)
         return model.path(data, record.target, record.weights_column, steps=_PATH_STEPS).table
 
     def _nested_test(self, model: Logistic, data: pl.DataFrame) -> Section:
         record = model._record
         other = Logistic(formula=self.against, missing=model.missing)
         test = model.likelihood_ratio_test(
-            other.fit(data, record.target, record.weights_column), data
+            other.fit(_offered(model, data), record.target, record.weights_column), data
         )
         table = pl.DataFrame([{"against": self.against, **test._asdict()}])
         return Section("nested_test", "Likelihood-ratio test between nested models", table)
 
 
+def _offered(model: Logistic, data: pl.DataFrame) -> pl.DataFrame:
+    """The columns that training was given, so that another fit does not pick up row numbers."""
+    record = model._record
+    offered = {record.target, record.weights_column, *record.encoder.schema.inputs}
+    return data[[name for name in data.columns if name in offered]]
+
+
 def _needed(data: pl.DataFrame | None) -> pl.DataFrame:
     if data is None:
-        raise DemarcateError("This needs the training rows. Give their file with --data.")
+        raise DemarcateError(
+            "This needs the training rows, which a saved model does not hold. Give their file with "
+            "--data."
+        )
     return data

@@ -155,8 +155,13 @@ def decision_settings(
     return {name: value for name, value in settings.items() if value is not None}
 
 
-def require_other_file(output: Path | None, *inputs: Path) -> None:
-    """Refuse to write over what the command reads."""
-    for source in inputs:
-        if output and output.exists() and source.exists() and output.samefile(source):
+def check_output(output: Path | None, *inputs: Path) -> None:
+    """Refuse, before any long work, a missing folder or a file that the command reads."""
+    if output is None:
+        return
+    file = output.expanduser()
+    if not file.parent.is_dir():
+        raise DemarcateError(f"Cannot write {output}: there is no folder {output.parent}.")
+    for source in map(Path.expanduser, inputs):
+        if file.exists() and source.exists() and file.samefile(source):
             raise DemarcateError(f"{output} is an input of this command. Choose another name.")

@@ -1,6 +1,5 @@
 """`demarcate predict`"""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -41,21 +40,19 @@ def predict(
     with terminal.running(), terminal.working("Scoring"):
         import polars as pl
 
-        from demarcate.cli.saved import load_with_rule, typed_for
+        from demarcate.cli.saved import carried, load_with_rule, typed_for
         from demarcate.data.files.reading import read_raw
         from demarcate.data.files.writing import inert, output_separator, write_table
         from demarcate.models.logistic import Logistic
 
-        options.require_other_file(output, data, model)
+        options.check_output(output, data, model)
         if json and output:
             raise DemarcateError(
                 "Give --json to print the rows, or --output to write them, not both."
             )
         as_text = not json and (output is None or output_separator(output) is not None)
-        fitted, raw = (
-            load_with_rule(model, priors, costs, threshold, positive),
-            read_raw(data, separator, encoding),
-        )
+        fitted = load_with_rule(model, priors, costs, threshold, positive)
+        raw = read_raw(data, separator, encoding)
         table = typed_for(fitted, raw, decimal)
         scores = fitted.score_table(table)
         if level is not None:
@@ -70,7 +67,7 @@ def predict(
             scores = pl.DataFrame(
                 [*map(inert, scores.with_columns(scores["flags"].replace("", None)))]
             )
-        result = (raw.cells if as_text else table).hstack(scores)
+        result = (raw.cells if as_text else carried(raw, table)).hstack(scores)
         if output:
             write_table(result, output)
         elif as_text and any(dtype.is_nested() for dtype in result.dtypes):
@@ -78,9 +75,9 @@ def predict(
                 "CSV cannot hold this table's nested columns. Write Parquet with -o."
             )
     if json:
-        print(result.write_json())
+        terminal.print_text(result.write_json() + "\n")
     elif not output:
-        sys.stdout.buffer.write(result.write_csv().encode())
+        terminal.print_text(result.write_csv())
     rule = {fact.key: fact.value for fact in fitted._record.decision_facts()}
     place = f" into {output}" if output else ""
     terminal.notice(

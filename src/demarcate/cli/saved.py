@@ -7,6 +7,7 @@ import polars as pl
 
 from demarcate.cli.options import decision_settings
 from demarcate.data.column import loose_key, parse_number
+from demarcate.data.factors import Category
 from demarcate.data.files.reading import RawTable
 from demarcate.models.base import Classifier
 from demarcate.models.registry import load
@@ -26,9 +27,13 @@ def load_with_rule(
 
 
 def typed_for(
-    model: Classifier[Any], raw: RawTable, decimal: str | None, *also: str | None
+    model: Classifier[Any],
+    raw: RawTable,
+    decimal: str | None,
+    target: str | None = None,
+    *also: str | None,
 ) -> pl.DataFrame:
-    """The columns that the model reads, and those named in `also`, typed as they were in training.
+    """The columns that the model reads, with `target` and `also`, typed as they were in training.
 
     Other columns stay text, so that nothing in them can stop the command.
     """
@@ -37,18 +42,41 @@ def typed_for(
     if not schema.named:
         return raw.typed(decimal)
     found = [names[position] for position in schema.locate(names)]
-    levels = {getattr(f, "column", None): getattr(f, "levels", []) for f in record.encoder.factors}
-    typed = {
-        name
-        for name, own, kind in zip(found, schema.names, schema.kinds, strict=True)
-        if kind != "category" or _are_formatted(levels[own])
+    in_file = dict(zip(schema.names, found, strict=True))
+    words = {
+        in_file[factor.column]: factor.levels
+        for factor in record.encoder.factors
+        if isinstance(factor, Category)
+        and schema.kinds[schema.place[factor.column]] == "category"
+        and not _are_formatted(factor.levels)
     }
-    typed |= {
-        name
-        for name in also
-        if name and (name != record.target or not isinstance(record.classes.labels[0], str))
-    }
-    return raw.typed(decimal, text=[name for name in names if name not in typed])
+    if target and target in names and isinstance(record.classes.labels[0], str):
+        words[target] = record.classes.names
+    typed = {*found, target, *also} - words.keys()
+    table = raw.typed(decimal, text=[name for name in names if name not in typed])
+    if raw.separator is None:
+        return table
+    # NA is no gap to a model that knows it as a level or a class.
+    return table.with_columns(
+        table[name].fill_null(_known(raw.cells[name], levels)) for name, levels in words.items()
+    )
+
+
+def carried(raw: RawTable, typed: pl.DataFrame) -> pl.DataFrame:
+    """The input's columns for a format with types: as they were read, unless that changes them."""
+    if raw.separator is None:
+        return typed
+    return pl.DataFrame(
+        [
+            cells if column.dtype == pl.String or cells.str.contains(r"^0\d+$").any() else column
+            for cells, column in zip(raw.cells, typed, strict=True)
+        ]
+    )
+
+
+def _known(cells: pl.Series, levels: list[str]) -> pl.Series:
+    cells = cells.str.strip_chars()
+    return cells.set(~cells.is_in(levels).fill_null(False), None)
 
 
 def _are_formatted(levels: list[str]) -> bool:

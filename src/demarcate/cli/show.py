@@ -31,7 +31,9 @@ def show(
     """Describe a saved model."""
     with terminal.running() as noted, terminal.working("Summarising"):
         from demarcate.cli.inference import Request
-        from demarcate.data.files import read_table
+        from demarcate.cli.saved import typed_for
+        from demarcate.cli.training import mentioned, uses_every_column
+        from demarcate.data.files.reading import read_raw
         from demarcate.models.registry import load
 
         fitted = load(model)
@@ -39,7 +41,12 @@ def show(
         request.check(fitted.method)
         table = None
         if data:
-            table = read_table(data, separator=separator, decimal=decimal, encoding=encoding)
+            record, raw = fitted._record, read_raw(data, separator, encoding)
+            inputs = record.encoder.schema.inputs
+            others = inputs if uses_every_column(against or "") else mentioned(inputs, against)
+            table = typed_for(
+                fitted, raw, decimal, record.target, record.weights_column, cluster, *others
+            )
         summary = request.summarise(fitted, table)
     if json:
         terminal.print_json(summary.to_dict())

@@ -65,12 +65,30 @@ def working(description: str) -> Iterator[None]:
             yield
 
 
+def print_text(text: str) -> None:
+    """A file's content, with its control characters spelt out if it goes to a screen."""
+    from demarcate.display import printable
+
+    _print("\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text)
+
+
 def print_json(content: Any) -> None:
-    typer.echo(json.dumps(content, indent=2, allow_nan=False))
+    _print(json.dumps(content, indent=2, allow_nan=False) + "\n")
 
 
 def print_summary(summary: "Summary", noted: list[str]) -> None:
     """Notes that were given as notices are not repeated."""
     summary.notes = [note for note in summary.notes if note not in noted]
     width = shutil.get_terminal_size((100, 24)).columns
-    typer.echo(summary.render(width, colour=sys.stdout.isatty()))
+    _print(summary.render(width, colour=sys.stdout.isatty()) + "\n")
+
+
+def _print(text: str) -> None:
+    """Pipes and files get UTF-8, as the locale's encoding may lack the user's characters."""
+    try:
+        typer.echo(text if sys.stdout.isatty() else text.encode(), nl=False)
+    except BrokenPipeError:
+        raise  # the reader has had enough, and Typer ends quietly
+    except OSError as error:
+        notice(f"Error: Cannot write the output: {error.strerror}.")
+        raise typer.Exit(BAD_INPUT) from None
