@@ -199,7 +199,8 @@ def test_total_can_be_a_level(read):
         ([12, 24, 36, 48, "about 60"], "'about 60' in row 5"),
         ([f"{n} kg" for n in range(20)], "'0 kg' in row 1"),
         ([1, 2, 3, "\uff19"], "in row 4"),
-        (["$1", "€2", *range(20)], "in row 1"),
+        (["$1", "£2", *range(20)], "in row 1"),
+        (["â\u201a¬2", *range(20)], "in row 1"),  # a euro sign in the wrong encoding
     ],
 )
 def test_numbers_that_stay_text_are_noted(read, values, message):
