@@ -18,11 +18,12 @@ from demarcate.solvers import separation
 from demarcate.solvers.firth import Firth
 from demarcate.solvers.likelihood import Likelihood, Ridge
 from demarcate.solvers.moments import class_moments, require_room
-from demarcate.solvers.newton import Solution, factorise, minimise
+from demarcate.solvers.newton import Solution, factorise, lowest, minimise
 from demarcate.solvers.redundancy import Selection, select_columns
 
 _LARGE = 100_000  # rows, from which one more pass is worth saving
 _ROUGH = 1e-2
+_WELL_DETERMINED = 0.02  # a mean loss
 _VAGUE_PRIOR = 1 / 4**2  # the precision of a coefficient, over its column's whole reach
 
 
@@ -99,11 +100,40 @@ def fit_logistic(
             return LogisticFit(likelihood, selection, x, covariance, solution.value, False, found)
     if firth is False:
         raise SeparatedError(found)
-    if sample:  # cheap passes bring the start close, since each of Firth's costs several
-        start = minimise(_vague(likelihood, 1), start, _ROUGH**2, hessian).x
-    solution = minimise(Firth(likelihood), start, tolerance_for(blocks, exact_hessian=False))
+    if likelihood.weight < blocks.n_rows / 10:
+        raise DemarcateError(
+            f"Firth's estimate is needed, but {blocks.n_rows:,} rows of total weight "
+            f"{likelihood.weight:g} would be swamped by its penalty. Weights count rows, so "
+            "scale them up."
+        )
+    solution = minimise_firth(
+        likelihood, start, hessian, tolerance_for(blocks, exact_hessian=False)
+    )
     loss = likelihood.evaluate(solution.x).value
     return LogisticFit(likelihood, selection, solution.x, _covariance(solution), loss, True, found)
+
+
+def minimise_firth(
+    likelihood: Likelihood, start: Floats, hessian: Floats | None, tolerance: float
+) -> Solution:
+    """Firth's objective can have several minima: one gives up on an outlying row, and one fits it.
+
+    Ever weaker ridges lead from the null model towards the separation, and supply the starts.
+    """
+    objective, starts = Firth(likelihood), [start]
+    for weakness in 100.0 ** np.arange(7):
+        ridge = minimise(
+            _vague(likelihood, 1 / weakness),
+            starts[-1],
+            _ROUGH if hessian is None else _ROUGH**2,
+            hessian,
+        )
+        if hessian is not None and ridge.value > _WELL_DETERMINED * likelihood.weight:
+            return minimise(objective, ridge.x, tolerance)  # many rows overlap, and hold the fit
+        starts.append(ridge.x)
+        hessian = None
+    promising = sorted(starts[1:], key=lambda x: objective.evaluate(x).value)[:2]
+    return lowest(objective, [start, *promising], tolerance)
 
 
 def pilot_sample(blocks: RowBlocks) -> RowBlocks | None:

@@ -7,7 +7,7 @@ counts as convergence.
 """
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -19,6 +19,7 @@ from demarcate.arrays import Floats
 Solve = Callable[[Floats], Floats]
 
 _MOST_ROUNDS = 200
+_PATIENCE = 30  # rounds without a visible gain
 _MEMORY = 10
 _SUFFICIENT_DECREASE = 1e-4
 _FAST = 0.3  # a step this much shorter than the last is good progress
@@ -68,27 +69,40 @@ def minimise(
     stop_when_flat: bool = False,
 ) -> Solution:
     """`stop_when_flat` gives up once long steps gain nothing, as when there is no minimum."""
-    x, step = start, start
+    x, step, previous, idle = start, start, np.inf, 0
     if first_hessian is not None and (solve := factorise(first_hessian)):
         x, _ = descend(objective, objective.evaluate(x), solve, tolerance)
     for _ in range(_MOST_ROUNDS):
         point = objective.evaluate(x, with_hessian=True)
         assert point.hessian is not None
-        if (solve := factorise(point.hessian)) is None:
+        exact = factorise(point.hessian)
+        if (
+            solve := exact or (None if stop_when_flat else _damped(point.hessian, objective))
+        ) is None:
             break
         step = -solve(point.gradient)
         length, gain = objective.length(step, x), -float(point.gradient @ step) / 2
         # With nearly collinear columns, rounding alone can keep the step above the tolerance.
-        at_rounding = gain < _ROUNDING**2 * objective.weight * 1e4 and length < _VISIBLE_STEP
-        if length <= tolerance or at_rounding:
+        stuck = previous - point.value <= _ROUNDING * (abs(point.value) + objective.weight)
+        at_rounding = stuck and gain < _FLAT * objective.weight and length < _VISIBLE_STEP
+        if exact and (length <= tolerance or at_rounding):
             return Solution(x + step, point.value - gain, point.hessian, step, True)
+        idle, previous = idle + 1 if stuck else 0, point.value
+        if idle > _PATIENCE:
+            break
         if stop_when_flat and gain < _FLAT * objective.weight and length > 100 * _VISIBLE_STEP:
             break
         x, _ = descend(objective, point, solve, tolerance)
-        if x is point.x:
+        if (x is point.x and stuck) or (not exact and length <= tolerance):
             break
     assert point.hessian is not None
     return Solution(point.x, point.value, point.hessian, step, False)
+
+
+def lowest(objective: Objective, starts: Iterable[Floats], tolerance: float) -> Solution:
+    """The best of the minima reached from several starts, for an objective that is not convex."""
+    solutions = [minimise(objective, start, tolerance) for start in starts]
+    return min(solutions, key=lambda solution: (not solution.converged, solution.value))
 
 
 def descend(
@@ -127,6 +141,12 @@ def factorise(matrix: Floats) -> Solve | None:
     return lambda right: lapack.dpotrs(factor, right, lower=True)[0]
 
 
+def _damped(hessian: Floats, objective: Objective) -> Solve | None:
+    """Where probabilities have run to 0 and 1 there is no curvature, but the slope leads back."""
+    damping = 1e-8 * (np.trace(hessian) / len(hessian) + objective.weight)
+    return factorise(hessian + damping * np.eye(len(hessian)))
+
+
 def _direction(
     gradient: Floats, history: deque[tuple[Floats, Floats, float]], solve: Solve, scale: float
 ) -> Floats:
@@ -142,7 +162,7 @@ def _direction(
 
 def _line_search(objective: Objective, point: Point, step: Floats) -> Point | None:
     slope, noise = point.gradient @ step, _ROUNDING * (abs(point.value) + objective.weight)
-    for share in 0.5 ** np.arange(40):
+    for share in 0.5 ** np.arange(40 if np.isfinite(point.value) else 0):
         trial = objective.evaluate(point.x + share * step)
         if abs(trial.value - point.value) <= noise:
             # Values this close cannot be told apart, but slopes still show an overshoot.

@@ -28,6 +28,7 @@ from demarcate.solvers.newton import descend, factorise, minimise
 _SMALL = 150  # unknowns, up to which the working set is all of them
 _LARGEST_GRAM = 3_000
 _MOST_STEPS = 500
+_SLOW = 15
 _SWEEPS = 50
 
 
@@ -131,6 +132,10 @@ class _ProximalNewton:
         coefficients[: problem.free] = self.coefficients
         if problem.free > 1:
             coefficients[:, 0] -= coefficients[:, 0].mean()
+            if (
+                not l2
+            ):  # with an even number of classes, any level between the middle two is as good
+                coefficients[:, 1:] -= np.median(coefficients[:, 1:], axis=0)
         return PenalisedFit(coefficients, self.loss)
 
     def _admit(self, l1s: Floats) -> bool:
@@ -163,13 +168,16 @@ class _ProximalNewton:
         def penalty_change(step: Floats) -> float:
             return float(((np.abs(x + step) - np.abs(x)) * l1s + (x + step / 2) * step * l2s).sum())
 
-        for _ in range(_MOST_STEPS):
+        for taken in range(_MOST_STEPS):
+            # Descent on the columns crawls along nearly flat directions, which a solve does not.
+            self.uses_gram |= taken == _SLOW and x.size <= _LARGEST_GRAM
             if self.uses_gram and self.hessian is None:
                 pairs = loss_sums(self.part, x, True)[2]
                 self.hessian = assemble(pairs, np.arange(len(self.working)))
             step = self._model_minimum(x, gradient, l1s, l2s, enough) - x
             gain = -float((gradient * step).sum()) - penalty_change(step)
-            if gain <= max(enough, 1e-15 * float(np.abs(gradient * step).sum())):
+            at_rounding = previous / 2 < gain < (1e-14 if self.uses_gram else 1e-11) * self.weight
+            if gain <= enough or at_rounding:
                 self.loss += float((gradient * step).sum())
                 self.coefficients[:, self.working], self.gradient[:, self.working] = (
                     x + step,

@@ -9,40 +9,68 @@ from scipy.linalg import null_space
 
 from demarcate.arrays import Floats
 from demarcate.errors import DemarcateError
+from demarcate.solvers.firth import Firth
 from demarcate.solvers.likelihood import Restricted
-from demarcate.solvers.logistic import require_converged
-from demarcate.solvers.newton import Objective, Point, minimise
+from demarcate.solvers.newton import Objective, Point, lowest, minimise
 
-_MOST_REFITS = 60
+_MOST_REFITS = 200
+_TOLERANCE = 1e-6
+_FAR_ABOVE = 10
+_SCALES = (0, 0.5, 1, 2, 4, 8, 16)
 
 
 def profile_interval(
     objective: Objective, best: Point, covariance: Floats, contrast: Floats, quantile: float
 ) -> tuple[float, float]:
     """The limits of `contrast` @ x, where `quantile` is the normal one of the level."""
-    estimate, error = contrast @ best.x, np.sqrt(contrast @ covariance @ contrast)
+    estimate, error = float(contrast @ best.x), float(np.sqrt(contrast @ covariance @ contrast))
     # One unit along `path` is one standard error, with the other unknowns following to first order.
     path, basis = covariance @ contrast / error, null_space(contrast[None])
-    assert best.hessian is not None
-    hessian = basis.T @ best.hessian @ basis
+    is_convex = not isinstance(objective, Firth)
 
-    def limit(direction: Floats) -> float:
-        inside, outside, distance = 0.0, np.inf, quantile
-        bend = np.zeros(basis.shape[1])
+    def profiled(target: float, known: Point) -> Point:
+        """The least objective at which the contrast is `target`, starting near a known point."""
+        flat = Restricted(objective, contrast * target / (contrast @ contrast), basis)
+        if not basis.size:
+            return objective.evaluate(flat.origin)
+        moved = target - contrast @ known.x
+        # Follow the quadratic model, or steepen the whole fit, or leave the others as they are.
+        guesses = [
+            known.x + path * moved / error,
+            known.x * target / (contrast @ known.x or np.inf),
+        ]
+        guesses += [known.x * scale for scale in ((0, 1) if is_convex else _SCALES)]
+        points = sorted((flat.evaluate(guess @ basis) for guess in guesses), key=lambda p: p.value)
+        if is_convex:
+            assert best.hessian is not None
+            solution = minimise(flat, points[0].x, _TOLERANCE, basis.T @ best.hessian @ basis)
+        else:
+            # A start that is far above the rest is not on a branch that matters.
+            near = [point.x for point in points[:4] if point.value <= points[0].value + _FAR_ABOVE]
+            solution = lowest(flat, near, _TOLERANCE)
+        return objective.evaluate(flat.lift(solution.x))
+
+    def limit(side: int) -> float:
+        inside, outside, distance, known = 0.0, np.inf, quantile, best
         for _ in range(_MOST_REFITS):
-            flat = Restricted(objective, best.x + distance * direction, basis)
-            if len(bend):
-                bend = require_converged(minimise(flat, bend, 1e-6, hessian)).x
-            point = objective.evaluate(flat.lift(bend))
+            point = profiled(estimate + side * distance * error, known)
             root = np.sqrt(max(2 * (point.value - best.value), 0))
-            inside, outside = (distance, outside) if root < quantile else (inside, distance)
-            slope = point.gradient @ direction
+            if root < quantile:
+                inside, known = distance, point
+            else:
+                outside = distance
+            slope = side * point.gradient @ path if np.isfinite(root) else 0
             following = distance + (quantile - root) * root / slope if slope > 0 else np.inf
-            if abs(following - distance) < 1e-4 * distance:
-                return float(following)  # which is good to the square of that
-            if not inside < following < min(outside, 2 * distance):
+            if abs(following - distance) < 1e-4 * distance and root > 0:
+                return float(estimate + side * following * error)  # good to the square of that
+            if outside - inside < 1e-6 * distance:
+                outside, following = (
+                    np.inf,
+                    1.01 * distance,
+                )  # a jump: `outside` was on a poorer branch
+            elif not inside < following < min(outside, 2 * distance):
                 following = min((inside + outside) / 2, 2 * distance)
             distance = following
         raise DemarcateError("A profile interval could not be found. Use interval='wald'.")
 
-    return float(estimate - error * limit(-path)), float(estimate + error * limit(path))
+    return limit(-1), limit(1)

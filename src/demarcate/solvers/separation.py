@@ -23,6 +23,7 @@ from demarcate.solvers.moments import class_moments
 from demarcate.solvers.newton import Solution
 
 _VIOLATION = 1e-9  # of a margin, where the largest coefficient moves a score by 1
+_ROUNDING = 1e-13
 _FEW_COLUMNS = (2, 3, 4, 6, 9)
 
 
@@ -71,7 +72,7 @@ def separating_combination(likelihood: Likelihood, stalled: Solution) -> Indices
     pull = np.abs(stalled.step * likelihood.units).reshape(likelihood.free, -1).max(axis=0)
     ranked = kept[1:][np.argsort(-pull[1:], kind="stable")]
     for size in (*(size for size in _FEW_COLUMNS if size < len(ranked)), len(ranked)):
-        if size == len(ranked) and _classifies_all(blocks, likelihood.coefficients(stalled.x)):
+        if size == len(ranked) and _least_margin(blocks, likelihood.coefficients(stalled.x)) > 0:
             return ranked
         chosen = np.sort(np.append(ranked[:size], 0))
         direction = _separating_direction(blocks.select(chosen), likelihood.reach[chosen])
@@ -89,8 +90,8 @@ def _margins(block: Block, coefficients: Floats) -> Floats:
     return np.asarray(margins)
 
 
-def _classifies_all(blocks: RowBlocks, coefficients: Floats) -> bool:
-    return blocks.reduce(lambda block: float(_margins(block, coefficients).min()), min) > 0
+def _least_margin(blocks: RowBlocks, coefficients: Floats) -> float:
+    return blocks.reduce(lambda block: float(_margins(block, coefficients).min()), min)
 
 
 def _separating_direction(blocks: RowBlocks, reach: Floats) -> Floats | None:
@@ -124,7 +125,8 @@ def _separating_direction(blocks: RowBlocks, reach: Floats) -> Floats | None:
         )
         violated = violated[violated @ direction.ravel() < -_VIOLATION]
         if not len(violated):
-            return direction
+            # The programme's tolerance could hide a real overlap, so confirm it to rounding.
+            return direction if _least_margin(blocks, direction / reach) > -_ROUNDING else None
         constraints = sparse.vstack([constraints, sparse.csr_array(violated[:, :size])], "csr")
 
 

@@ -5,7 +5,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
-from scipy.optimize import approx_fprime
+from scipy.optimize import approx_fprime, minimize_scalar
 from scipy.special import expit, logit, softmax
 
 import demarcate as dm
@@ -220,3 +220,15 @@ def test_diagnostics_keep_a_line_for_rows_left_out():
     table = mixed_table()
     found = dm.Logistic(missing="drop").fit(table, "y").diagnostics()
     assert found["leverage"].is_null().to_list() == table.isna().any(axis=1).to_list()
+
+
+def test_a_profile_that_is_far_from_quadratic():
+    mammals = r_table("MASS", "mammals")
+    lonely = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 1, 2, 5, 90]), np.arange(10) == 1
+    for x, y in lonely, (mammals["body"].to_numpy(), mammals["brain"].to_numpy() > 1.02):
+        model = dm.Logistic().fit(x[:, None], y)
+        for slope in model.coefficients("profile")["lower", "upper"].row(1):
+            loss = minimize_scalar(
+                lambda a, s=1 - 2 * y, b=slope * x: np.logaddexp(0, s * (a + b)).sum()
+            ).fun
+            assert 2 * loss - model.deviance_ == pytest.approx(3.8414588)

@@ -140,3 +140,22 @@ def test_a_penalised_fit_has_no_p_values():
 def test_bad_settings_are_refused(settings):
     with pytest.raises(dm.DemarcateError, match=list(settings)[-1]):
         dm.Logistic(**settings).fit(*numeric_problem(50, 2))
+
+
+def test_lasso_coefficients_of_four_classes_do_not_depend_on_their_names():
+    X, y = numeric_problem(200, 3, 4)
+    assert_allclose(
+        dm.Logistic(l1=0.005).fit(X, y).coef_,
+        dm.Logistic(l1=0.005).fit(X, 3 - y).coef_[::-1],
+        atol=1e-7,
+    )
+
+
+def test_a_very_weak_lasso_on_sparse_data_converges():
+    glass = r_table("MASS", "fgl")
+    real = (
+        sparse.csr_array(glass.drop(columns="type").to_numpy()),
+        glass["type"].factorize(sort=True)[0],
+    )
+    for X, y in real, sparse_problem(500, 2000, 4):
+        assert worst_violation(dm.Logistic(l1=1e-4).fit(X, y), X, y) < 1e-7

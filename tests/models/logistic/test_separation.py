@@ -1,8 +1,11 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime, linprog, minimize
+from scipy.special import expit
 from scipy.stats import chi2
 
 import demarcate as dm
@@ -145,3 +148,49 @@ def test_credit_data(credit):
     scores = model.score_table(credit)
     assert len(scores) == 4454
     assert ((scores["p_bad"] > 1 / 6) == (scores["predicted"] == "bad")).all()
+
+
+def test_firth_finds_the_best_minimum_of_a_skewed_column():
+    """Descent from the null model gives up the outlying row. The values are brglm2's."""
+    x = np.append(np.arange(1.0, 21), 400)
+    model = dm.Logistic().fit(x[:, None], x > 10)
+    assert_allclose(model.coefficients()["estimate"], [-8.950, 0.852], atol=1e-3)
+    sleep = r_table("ggplot2", "msleep")["bodywt"]
+    model = dm.Logistic().fit(sleep.to_frame(), sleep > sleep.median())
+    assert_allclose(model.coefficients()["estimate"], [-7.12, 3.915], atol=5e-3)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_penalised_profile_limits_hold_over_all_branches(seed):
+    x = np.random.default_rng(seed).lognormal(sigma=1.5, size=15)
+    y, design = x > np.median(x), np.column_stack([np.ones(15), x])
+    table = dm.Logistic().fit(x[:, None], y).coefficients("profile")
+    best = table["estimate"].to_numpy()
+
+    def objective(b):
+        p = expit(design @ b)
+        information = np.linalg.det((design.T * p * (1 - p)) @ design)
+        return (
+            np.logaddexp(0, (1 - 2 * y) * (design @ b)).sum() - np.log(max(information, 1e-300)) / 2
+        )
+
+    others = np.sinh(np.linspace(-8, 8, 800))[:, None]
+    for j, end in itertools.product((0, 1), ("lower", "upper")):
+
+        def restricted(other, j=j, end=end):
+            return objective(np.insert(other, j, table[end][j]))
+
+        least = minimize(restricted, min(others, key=restricted), method="Nelder-Mead").fun
+        assert 2 * (least - objective(best)) == pytest.approx(chi2.ppf(0.95, 1), abs=1e-3)
+
+
+def test_one_huge_value_is_not_taken_for_separation():
+    X, y = numeric_problem(400, 1)
+    X[y.argmax()] = 1e12 * np.sign(dm.Logistic().fit(X, y).coef_[0, 0])
+    with pytest.raises(dm.DemarcateError, match="a few values dwarf the rest"):
+        dm.Logistic().fit(X, y)
+
+
+def test_weights_too_small_for_firth_are_refused(endometrial):
+    with pytest.raises(dm.DemarcateError, match="scale them up"):
+        dm.Logistic().fit(endometrial, "HG", np.full(79, 1 / 79))

@@ -32,7 +32,7 @@ def class_contrasts(fitted: Fitted, coding: str, between: Any) -> dict[str, Floa
     if coding not in ("reference", "softmax"):
         raise DemarcateError(f"coding must be 'reference' or 'softmax', not {coding!r}.")
     if between is not None:
-        pair = [] if isinstance(between, str) else [classes.position(label) for label in between]
+        pair = [*map(classes.position, between)] if np.ndim(between) == 1 else []
         if len(pair) != 2 or pair[0] == pair[1] or coding == "softmax":
             raise DemarcateError("between takes two different classes, and no other coding.")
         return {classes.names[pair[0]]: identity[pair[0]] - identity[pair[1]]}
@@ -96,6 +96,8 @@ def profile_limits(
 
 
 def odds_ratio_table(coefficients: pl.DataFrame, per: Mapping[str, float]) -> pl.DataFrame:
+    if not isinstance(per, Mapping):
+        raise DemarcateError(f"per maps terms to units, as in {{'balance': 100}}, not {per!r}.")
     slopes = coefficients.filter(pl.int_range(pl.len()).over("class") > 0)
     terms = slopes["term"].to_list()
     for term, unit in per.items():

@@ -16,10 +16,11 @@ from demarcate.data.training import Training
 from demarcate.errors import DemarcateError
 from demarcate.models.logistic.coefficients import coefficient_table
 from demarcate.models.logistic.state import Fitted, LogisticState
+from demarcate.solvers.firth import Firth
 from demarcate.solvers.likelihood import Likelihood, Restricted
-from demarcate.solvers.logistic import fit_logistic, require_converged
+from demarcate.solvers.logistic import fit_logistic, minimise_firth, require_converged
 from demarcate.solvers.moments import class_moments
-from demarcate.solvers.newton import Objective, Point, descend, factorise, minimise
+from demarcate.solvers.newton import Objective, Point, factorise, lowest, minimise
 from demarcate.solvers.redundancy import select_columns
 
 _TOLERANCE = 1e-7  # of a step; the statistic's error is of the order of its square
@@ -55,7 +56,11 @@ def anova_table(fitted: Fitted, training: Training) -> pl.DataFrame:
         if not np.array_equal(larger, state.kept):
             likelihood = fitted.likelihood(training, larger)
             tested = fitted.objective(likelihood)
-            x = require_converged(minimise(tested, likelihood.start(), _TOLERANCE)).x
+            if tested is likelihood:
+                solution = minimise(tested, likelihood.start(), _TOLERANCE)
+            else:
+                solution = minimise_firth(likelihood, likelihood.start(), None, _TOLERANCE)
+            x = require_converged(solution).x
             best = tested.evaluate(x, with_hessian=True)
         within = np.eye(len(larger))[:, np.isin(larger, smaller)]
         test = _test(tested, best, within)
@@ -157,16 +162,15 @@ def _test(objective: Objective, best: Point, within: Floats) -> LikelihoodRatio:
     assert best.hessian is not None
     restricted = Restricted(objective, np.zeros(len(basis)), basis)
     hessian = basis.T @ best.hessian @ basis
-    start = np.zeros(len(hessian))
+    starts: list[Array] = [np.zeros(len(hessian)), np.linalg.lstsq(basis, best.x)[0]]
     if solve := factorise(hessian):
         # The quadratic model's minimum is close for a weak term, and may be wild for a strong one.
-        guesses = (
-            restricted.evaluate(solve(basis.T @ best.hessian @ best.x)),
-            restricted.evaluate(start),
-        )
-        start, _ = descend(
-            restricted, min(guesses, key=lambda point: point.value), solve, _TOLERANCE
-        )
-    value = require_converged(minimise(restricted, start, 1e3 * _TOLERANCE)).value
+        starts.append(solve(basis.T @ best.hessian @ best.x))
+    starts.sort(key=lambda start: restricted.evaluate(start).value)
+    if isinstance(objective, Firth):
+        solution = lowest(restricted, starts, _TOLERANCE)
+    else:
+        solution = minimise(restricted, starts[0], 100 * _TOLERANCE, hessian)
+    value = require_converged(solution).value
     statistic = max(2 * (value - best.value), 0.0)
     return LikelihoodRatio(float(statistic), df, float(chdtrc(df, statistic)))

@@ -8,9 +8,11 @@ from demarcate.data.blocks import Block
 from demarcate.data.column import Column, as_categories
 from demarcate.data.schema import first_row
 from demarcate.data.training import Training
-from demarcate.errors import DemarcateError
+from demarcate.errors import DemarcateError, warn
 from demarcate.models.logistic.state import Fitted
 from demarcate.solvers.likelihood import assemble, probabilities, residuals
+
+_ENOUGH_CLUSTERS = 20
 
 
 def robust_covariance(fitted: Fitted, training: Training) -> Floats:
@@ -34,6 +36,8 @@ def clustered_covariance(fitted: Fitted, training: Training, cluster: Column) ->
         raise DemarcateError(f"Row {row + 1:,} has no cluster. Give every row one.")
     if (count := np.count_nonzero(np.bincount(found.codes[rows]))) < 2:
         raise DemarcateError("Clustered standard errors need two clusters or more.")
+    if count < _ENOUGH_CLUSTERS:
+        warn([f"With only {count} clusters, clustered standard errors tend to be too small."])
 
     def of_block(block: Block) -> tuple[Codes, Floats]:
         errors = residuals(block, probabilities(block, state.coefficients))[:-1] * block.row_weights
