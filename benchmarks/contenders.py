@@ -94,6 +94,40 @@ def sklearn_qda(solver):
     return run
 
 
+def our_naive_bayes(data):
+    return dm.NaiveBayes().fit(*data).predict_proba(data[0])
+
+
+def sklearn_naive_bayes(data):
+    from sklearn.naive_bayes import GaussianNB
+
+    return GaussianNB(var_smoothing=0).fit(*data).predict_proba(data[0])
+
+
+# Kernel density jobs take (new rows, their labels, X, y), with one bandwidth for all.
+BANDWIDTH = 0.35
+
+
+def our_kde(data):
+    return dm.KDE(bandwidth=BANDWIDTH).fit(*data[2:]).predict_proba(data[0])
+
+
+def sklearn_kde(algorithm, **options):
+    def run(data):
+        from scipy.special import softmax
+        from sklearn.neighbors import KernelDensity
+
+        new, _, X, y = data
+        spread, model = (
+            X.std(axis=0),
+            KernelDensity(bandwidth=BANDWIDTH, algorithm=algorithm, **options),
+        )
+        logs = [model.fit(X[y == k] / spread).score_samples(new / spread) for k in np.unique(y)]
+        return softmax(np.transpose(logs) + np.log(np.bincount(y)), axis=1)
+
+    return run
+
+
 # Penalised jobs take (X, y, l1 values, l2) and return intercepts and slopes in X's units.
 
 

@@ -50,9 +50,10 @@ def _measure_here(name: str, contender: str, scale: float, repeats: int) -> Meas
     run = row.contenders[contender]
     run(row.make(scale / 20))  # imports and compilation
     data = row.make(scale)
+    start = time.perf_counter()
     answer, extra_bytes = _with_peak_memory(lambda: run(data))
-    times: list[float] = []
-    while len(times) < repeats and sum(times) < _ENOUGH_SECONDS:
+    times = [time.perf_counter() - start]
+    while len(times) <= repeats and sum(times) < _ENOUGH_SECONDS:
         start = time.perf_counter()
         run(data)
         times.append(time.perf_counter() - start)

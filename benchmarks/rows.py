@@ -9,7 +9,7 @@ from benchmarks.harness import OURS, Row
 
 
 def log_loss(given, answer):
-    X, y = given
+    X, y = given[:2]
     probabilities = answer(X) if callable(answer) else answer
     return float(-np.log(probabilities[np.arange(len(y)), y]).mean())
 
@@ -29,6 +29,12 @@ def lasso_path(X, y, depth):
     spread = StandardScaler(with_mean=False).fit(X).scale_
     largest = np.abs((y - y.mean()) @ X / spread).max() / len(y)
     return X, y, largest * np.geomspace(1, depth, 50), 0.0
+
+
+def with_queries(X, y):
+    """One row in eleven is held out."""
+    count = len(y) // 11
+    return X[:count], y[:count], X[count:], y[count:]
 
 
 def row_block_bound(given):
@@ -165,5 +171,26 @@ ROWS = {
         10 * _SAME,
         5,
         row_block_bound,
+    ),
+    "naive-bayes": Row(
+        "Gaussian, fit and probabilities, 1M x 50, 5 classes",
+        lambda share: data.gaussian(1e6 * share, 50, 5),
+        {OURS: by.our_naive_bayes, "scikit-learn": by.sklearn_naive_bayes},
+        log_loss,
+        10 * _SAME,
+        8,
+        row_block_bound,
+    ),
+    "kde": Row(
+        "fit on 50k x 6 and probabilities of 5k rows",
+        lambda share: with_queries(*data.gaussian(55_000 * share, 6, 2)),
+        {
+            OURS: by.our_kde,
+            "scikit-learn kd_tree": by.sklearn_kde("kd_tree"),
+            "scikit-learn kd_tree, rtol=1e-4": by.sklearn_kde("kd_tree", rtol=1e-4),
+        },
+        log_loss,
+        _SAME,
+        20,
     ),
 }
