@@ -36,9 +36,15 @@ def counted(count: float, noun: str) -> str:
     return f"{count:,.10g} {noun}{'' if count == 1 else 's'}"
 
 
-def not_found(what: str, name: object, known: Sequence[str]) -> DemarcateError:
+def not_found(
+    what: str, name: object, known: Sequence[str], shown: Sequence[str] = ()
+) -> DemarcateError:
     """The error for a name that is not among `known`, suggesting the nearest one."""
     by_folded = {option.casefold(): option for option in known}
     close = difflib.get_close_matches(str(name).casefold(), by_folded, n=1)
-    hint = f"Did you mean {by_folded[close[0]]!r}?" if close else f"Found: {listing(known, 20)}."
+    hint = (
+        f"Did you mean {by_folded[close[0]]!r}?"
+        if close
+        else f"Found: {listing(shown or known, 20)}."
+    )
     return DemarcateError(f"There is no {what} {str(name)!r}. {hint}")

@@ -208,3 +208,9 @@ def test_numbers_that_stay_text_are_noted(read, values, message):
         assert read(column_file(*values))["x"].dtype == pl.String
     with warnings.catch_warnings(action="error"):
         read(column_file(*values), text=["x"])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_currency_signs_do_not_upset_the_decoding(encoding, tmp_path):
+    (tmp_path / "plans.csv").write_bytes("plan,n\n€5 basic,1\n€9 plus,2\n".encode(encoding))
+    assert dm.read_table(tmp_path / "plans.csv")["plan"].to_list() == ["€5 basic", "€9 plus"]

@@ -103,3 +103,10 @@ def test_auc_of_bare_scores(n_rows):
     assert dm.metrics.auc(words, scores, positive="bad") == dm.metrics.auc(y, scores) < 0.5
     with pytest.raises(dm.DemarcateError, match="positive="):
         dm.metrics.auc(words, scores)
+
+
+def test_auc_keeps_rows_in_order_when_probabilities_round_to_one():
+    model = dm.LDA().fit({"x": [0, 1, 2, 10, 11, 12]}, [0, 0, 0, 1, 1, 1])
+    test = {"x": [20, 21, 22, 23], "y": [0, 0, 1, 1]}
+    assert (model.predict_proba(test)[:, 1] == 1).all()
+    assert dm.evaluate(model, test, "y").metrics["auc"] == 1

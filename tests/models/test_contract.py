@@ -406,3 +406,38 @@ def test_an_array_is_neither_copied_nor_changed(method):
 def test_unusable_training_data_are_refused(method, X, y, weights, message):
     with pytest.raises(dm.DemarcateError, match=message):
         METHODS[method]().fit(X, y, weights)
+
+
+def test_a_sparse_matrix_with_a_timestamp(make):
+    X, y = numeric_problem(300, 3)
+    X[:, 0] = 1.7e9 + 100 * X[:, 0]
+    found = make().fit(sparse.csr_array(X), y).predict_proba(sparse.csr_array(X))
+    assert_allclose(found, make().fit(X, y).predict_proba(X), **CLOSE)
+
+
+def test_numbered_pandas_columns_are_matched_by_their_numbers(make):
+    X, y = numeric_problem(100, 3)
+    model = make().fit(frame := pd.DataFrame(X), y)
+    assert_array_equal(model.predict_proba(frame[[2, 0, 1]]), model.predict_proba(X))
+
+
+def test_durations_and_blank_text_are_read_alike_in_every_table():
+    table = mixed_table().assign(day=lambda t: t["day"] - t["day"].min())
+    model = dm.LDA().fit(table, "y")
+    blank = table.assign(group=table["group"].fillna("").astype("category"))
+    for other in table.astype(object), table.convert_dtypes(dtype_backend="pyarrow"), blank:
+        assert_allclose(
+            dm.LDA().fit(other, "y").predict_proba(other), model.predict_proba(table), **CLOSE
+        )
+
+
+def test_score_takes_labels_as_fit_does(table):
+    model = dm.LDA().fit(table, "y")
+    right = model.predict(table) == table["y"]
+    assert model.score(table, "y") == pytest.approx(right.mean())
+    assert model.score(table, table["y"].where(right)) == 1
+
+
+def test_text_that_differs_in_every_row_is_refused(table):
+    with pytest.raises(dm.DemarcateError, match="'key' has 400 different values in 400 rows"):
+        dm.Logistic().fit(table.assign(key=[f"k{row}" for row in table.index]), "y")

@@ -17,7 +17,13 @@ def fit(
     target: Annotated[
         str | None, Option(metavar="COLUMN", help="The class column, unless the formula names it.")
     ] = None,
-    method: Annotated[str, Option(metavar="NAME", help="logistic, lda, qda or rda.")] = "logistic",
+    method: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="logistic, lda, qda, rda, naive-bayes, kde, nearest-mean or least-squares.",
+        ),
+    ] = "logistic",
     formula: Annotated[
         str | None, Option(metavar="TEXT", help="Such as 'y ~ a + b'. By default, every column.")
     ] = None,

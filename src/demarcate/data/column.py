@@ -208,7 +208,7 @@ def _from_pandas(series: Any, name: str) -> Column:
     dtype = series.dtype
     if dtype.name == "category":
         levels = [_plain(level) for level in dtype.categories.tolist()]
-        return Categories(series.array.codes.astype(np.int32), levels, declared=True)
+        return _declared(series.array.codes, levels)
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return _from_array(series.to_numpy(), name)
     if dtype.kind in "biuf":
@@ -229,7 +229,7 @@ def _from_polars(series: pl.Series, name: str) -> Column:
         codes = _enum_codes(text.cast(pl.Enum(distinct)))
         return _from_distinct(codes, distinct.to_list(), declared=dtype != pl.String)
     if isinstance(dtype, pl.Enum):
-        return Categories(_enum_codes(series), dtype.categories.to_list(), declared=True)
+        return _declared(_enum_codes(series), dtype.categories.to_list())
     if dtype.is_nested():
         raise _unusable(name, f"values of type {dtype}")
     if dtype.is_decimal() or dtype == pl.Null or (dtype.is_integer() and series.has_nulls()):
@@ -237,6 +237,13 @@ def _from_polars(series: pl.Series, name: str) -> Column:
     elif dtype == pl.Boolean and series.has_nulls():
         return Numbers(series.cast(pl.Float64).to_numpy(), "boolean")
     return _from_array(series.to_numpy(), name)
+
+
+def _declared(codes: Array, levels: list[Level]) -> Categories:
+    """The levels keep their order. Blank text is a gap here as everywhere."""
+    real = np.array([not _is_gap(level) for level in levels], bool)
+    kept = [level for level in levels if not _is_gap(level)]
+    return Categories(recode(codes, np.where(real, np.cumsum(real) - 1, -1)), kept, declared=True)
 
 
 def _enum_codes(series: pl.Series) -> Codes:
@@ -257,6 +264,8 @@ def _from_distinct(codes: Array, distinct: list[Any], declared: bool = False) ->
         converted = {code: float(value) for code, value in present.items()}
     elif all(isinstance(value, dt.date) for value in values):
         kind, converted = "date", {code: _days(value) for code, value in present.items()}
+    elif all(isinstance(value, dt.timedelta) for value in values):
+        kind, converted = "number", {code: v / dt.timedelta(days=1) for code, v in present.items()}
     else:
         texts = {code: level_text(_plain(value)) for code, value in present.items()}
         positions = {text: place for place, text in enumerate(sorted(set(texts.values())))}

@@ -38,9 +38,14 @@ class Encoder:
         require(
             len(self.profile.mean) == self.schema.n_numbers
             and all(0 <= factor < count for term in self.terms for factor in term)
+            and all(set(factor.columns) <= self._names_for(factor) for factor in self.factors)
             and len(self.product_profile.mean) == len(self.layout.products),
             "the list of terms",
         )
+
+    def _names_for(self, factor: Category | Derived) -> set[str]:
+        names = self.schema.names
+        return set(names if isinstance(factor, Category) else names[: self.schema.n_numbers])
 
     @cached_property
     def layout(self) -> Layout:

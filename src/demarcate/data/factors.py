@@ -26,6 +26,7 @@ from demarcate.kernels.tally import tally
 from demarcate.storage.records import require
 
 MAX_LEVELS = 5_000
+_MANY_LEVELS = 50
 _FEW_LEVELS = 20  # so few numerals may well be codes, such as 1, 2, 3 and "4+"
 
 
@@ -53,6 +54,12 @@ class Category:
         present = np.flatnonzero(totals[:-1]).tolist()
         if not call.function and not found.declared:
             _refuse_numbers_as_text(found, present, name)
+            if len(present) > max(_MANY_LEVELS, len(rows) / 2, totals.sum() / 2):
+                raise DemarcateError(
+                    f"Column {name!r} has {len(present):,} different values in {len(rows):,} rows, "
+                    f"like an identifier or dates as text. Leave it out, convert it, or write "
+                    f"C({name}) in a formula if it is a category."
+                )
         if len(present) > MAX_LEVELS:
             raise DemarcateError(
                 f"Column {name!r} has {len(present):,} different values, more than the "
@@ -74,6 +81,10 @@ class Category:
         """What the dummy of each level is called."""
         gap = "(missing)" if "missing" in self.levels else "missing"
         return [f"{self.column}[{level}]" for level in self.levels + [gap] * self.has_gaps]
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.column]
 
     def pattern(self, *, with_reference: bool) -> Any:
         """Each code's dummies. Those of an unseen value are their training averages."""
@@ -100,6 +111,10 @@ class Derived:
     arguments: tuple[Expression, ...]
     basis: Basis | None
     profile: Profile
+
+    def __post_init__(self) -> None:
+        outputs = _expand(self.basis, np.zeros((len(self.arguments), 1)))
+        require(len(outputs) == len(self.profile.mean), "a formula term")
 
     @classmethod
     def learn(

@@ -98,11 +98,10 @@ def read_weights(table: Table, sample_weight: Any) -> Floats:
     """How many rows each row stands for, from a column's name, values or None."""
     if sample_weight is None:
         return np.ones(table.n_rows)
-    return checked_weights(table.vector(sample_weight, "sample_weight"))
-
-
-def checked_weights(column: Column) -> Floats:
-    weights = np.array(as_numbers(column, "number", "sample_weight"), dtype=np.float64)
+    name = sample_weight if isinstance(sample_weight, str) else "sample_weight"
+    weights = np.array(
+        as_numbers(table.vector(sample_weight, name), "number", name), dtype=np.float64
+    )
     for row in np.flatnonzero(~((weights >= 0) & (weights < 1e100)))[:1]:
         problem = "missing" if np.isnan(weights[row]) else f"{weights[row]:g}"
         raise DemarcateError(

@@ -118,13 +118,8 @@ class Layout:
             return [self.schema.names[self.gaps[term - len(self.terms)]]]
         names: list[str] = []
         for number in self.terms[term]:
-            match self.factors.get(number):
-                case Category(column=column):
-                    names.append(column)
-                case Derived() as derived:
-                    names += derived.columns
-                case None:
-                    names.append(self.schema.names[number])
+            factor = self.factors.get(number)
+            names += factor.columns if factor else [self.schema.names[number]]
         return list(dict.fromkeys(names))
 
     def containing(self, term: int) -> list[int]:

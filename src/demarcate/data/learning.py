@@ -18,6 +18,8 @@ from demarcate.data.schema import Kind, Reading, Schema
 from demarcate.data.table import Table
 from demarcate.errors import DemarcateError, listing
 
+_MOST_FILLED_CELLS = 200_000_000
+
 
 def plan_terms(
     table: Table,
@@ -42,7 +44,11 @@ def plan_terms(
         and (table.matrix is not None or table.sparse is not None)
     ):
         every = np.arange(table.width)
-        return None, Reading(Schema(inputs, False, every, ["number"] * table.width), table, every)
+        return None, Reading(
+            Schema(inputs, table.given_names is not None, every, ["number"] * table.width),
+            table,
+            every,
+        )
 
     def kind_of(name: str) -> Kind:
         column = table.column(table.position(name))
@@ -84,7 +90,8 @@ def learn_encoder(
     terms: list[Term] | None, reading: Reading, rows: Indices, weights: Floats, notes: list[str]
 ) -> Encoder:
     """Learn centres, levels, knots and the like from `rows` alone."""
-    schema, keeps_sparse = reading.schema, reading.table.sparse is not None
+    schema = reading.schema
+    keeps_sparse = reading.table.sparse is not None and not _needs_centring(reading)
     names = schema.names[: schema.n_numbers]
     if keeps_sparse:
         matrix = reading.sparse
@@ -118,6 +125,22 @@ def learn_encoder(
     return Encoder(schema, profile, factors, numbered, product_profile, keeps_sparse)
 
 
+def _needs_centring(reading: Reading) -> bool:
+    """Has a sparse matrix a full column that varies little for its size, such as a timestamp?"""
+    matrix = reading.sparse
+    some = matrix[:: max(1, matrix.shape[0] // 500)]
+    full = np.flatnonzero(np.bincount(some.indices, minlength=1) == some.shape[0])
+    values = some[:, full].toarray()
+    ranges = np.ptp(values, axis=0)
+    narrow = full[(ranges > 0) & (ranges < np.abs(values[0]) / 10)]
+    if len(narrow) and np.prod(matrix.shape) > _MOST_FILLED_CELLS:
+        raise DemarcateError(
+            f"Column {reading.schema.names[narrow[0]]!r} is far from 0 for its spread, and a "
+            "sparse matrix this large cannot be centred. Subtract its mean first."
+        )
+    return bool(len(narrow))
+
+
 def _profile_products(layout: Layout, reading: Reading, rows: Indices, weights: Floats) -> Profile:
     values_of = TermValues(layout, reading)
     dense = DenseColumns.of([values_of.product(piece) for piece in layout.products])
@@ -134,6 +157,11 @@ def encoding_notes(encoder: Encoder) -> list[str]:
             encoder.schema.names[source] for source in encoder.layout.gaps
         ],
         "Gaps in {} form a level of their own.": [c.column for c in categories if c.has_gaps],
+        "Levels of {} that differ only in case or spaces are kept apart.": [
+            c.column
+            for c in categories
+            if len({level.strip().casefold() for level in c.levels}) < len(c.levels)
+        ],
         "Left out as constant: {}.": [c.column for c in categories if len(c.shares) == 1],
     }
     return [note.format(listing(dict.fromkeys(names))) for note, names in found.items() if names]

@@ -54,6 +54,8 @@ class Schema:
 
     def locate(self, names: list[str]) -> Indices:
         """Where the used columns are among `names`, in another letter case if need be."""
+        if names == self.inputs:
+            return self.used
         exact = {name: position for position, name in enumerate(names)}
         if missing := [name for name in self.names if name not in exact]:
             spare = [name for name in names if name not in self.inputs]
@@ -61,7 +63,7 @@ class Schema:
             loose = {loose_key(name): name for name in spare if counts[loose_key(name)] == 1}
             for name in missing:
                 if loose_key(name) not in loose:
-                    error = not_found("column", name, spare or names)
+                    error = not_found("column", name, spare, names)
                     raise DemarcateError(f"{error} The model needs it.")
                 exact[name] = exact[loose.pop(loose_key(name))]
         return np.array([exact[name] for name in self.names], dtype=np.int64)
@@ -86,7 +88,7 @@ class Reading:
     @classmethod
     def of_new(cls, schema: Schema, table: Table, model: str) -> Self:
         """Match a table that the model has not seen: by name where both have names."""
-        if schema.named and table.given_names is not None:
+        if table.given_names and (schema.named or set(schema.names) <= set(table.given_names)):
             return cls(schema, table, schema.locate(table.names))
         if table.width != len(schema.inputs):
             raise DemarcateError(

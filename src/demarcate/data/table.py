@@ -15,6 +15,8 @@ from demarcate.arrays import Array
 from demarcate.data.column import Column, to_array, to_column
 from demarcate.errors import DemarcateError, listing, not_found
 
+_SHORT_FRAME = 20_000
+
 
 class Table:
     """Columns by position, read on demand. Unnamed ones are called x0, x1 and so on."""
@@ -33,14 +35,21 @@ class Table:
             self._fetch = lambda position: self.sparse[:, [position]].toarray().ravel()
         elif hasattr(data, "iloc"):
             self._set_shape(data.shape)
-            if list(data.columns) != list(range(self.width)):
-                self._set_names(data.columns)
+            if (labels := data.columns.tolist()) != list(range(self.width)):
+                # Numbered columns take the names of a bare array's, and so can be matched to them.
+                self._set_names([f"x{c}" if isinstance(c, int) else c for c in labels])
             self._fetch = lambda position: data.iloc[:, position]
+            if self._is_small and all(
+                isinstance(t, np.dtype) and t.kind in "if" for t in set(data.dtypes.tolist())
+            ):
+                self.matrix = data.to_numpy(np.float64)
         elif isinstance(data, pl.LazyFrame | Mapping) or hasattr(data, "__arrow_c_stream__"):
             frame = _to_polars(data)
             self._set_shape(frame.shape)
             self._set_names(frame.columns)
             self._fetch = frame.to_series
+            if self._is_small and set(frame.dtypes) <= {pl.Float64, pl.Int64}:
+                self.matrix = frame.to_numpy()
         elif isinstance(data, str | os.PathLike):
             raise DemarcateError(f"Expected a table, not {data!r}. Read a file with `read_table`.")
         else:
@@ -79,6 +88,11 @@ class Table:
         changed.matrix = changed.sparse = None
         changed._columns = self._columns | {position: column}
         return changed
+
+    @property
+    def _is_small(self) -> bool:
+        """Is one copy of the whole frame quicker than fetching its columns one by one?"""
+        return 0 < self.n_rows <= _SHORT_FRAME and self.width > 1
 
     @cached_property
     def _positions(self) -> dict[str, int]:

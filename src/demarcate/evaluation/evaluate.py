@@ -133,7 +133,9 @@ def _judge(
         notes.append(f"No row is {absent}, so the metrics describe these rows and not the priors.")
     each = [class_rates(counts, k, name) for k, name in enumerate(names)]
     judged = [rule.positive or 0] if len(names) == 2 else range(len(names))
-    areas = [area_under_curve(actual == k, probabilities[:, k], weights) for k in judged]
+    areas = [
+        area_under_curve(actual == k, _evidence(record, probabilities, k), weights) for k in judged
+    ]
     for k, rates in enumerate(each):
         rates.add("auc", areas[k % len(areas)], 1, f"no row or every row is {names[k]!r}")
     overall = overall_rates(counts, each, rule.costs)
@@ -150,3 +152,11 @@ def _judge(
         notes,
         [Fact("rows", "Rows", len(actual)), *record.decision_facts()],
     )
+
+
+def _evidence(record: FitRecord, beliefs: Floats, k: int) -> Floats:
+    """The odds of class k. Unlike probabilities, which round to 1, they keep sure rows in order."""
+    if not record.has_probabilities:
+        return beliefs[:, k]
+    with np.errstate(divide="ignore", over="ignore"):
+        return np.asarray(beliefs[:, k] / (beliefs @ (np.arange(beliefs.shape[1]) != k)))

@@ -11,7 +11,7 @@ _LOG_2 = math.log(2)
 # log 2 in two parts; the first has enough trailing zeros to be multiplied exactly.
 _LOG_2_HEAD = 0.693145751953125
 _LOG_2_TAIL = 1.4286068203094173e-06
-_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
+_EXP = tuple(1 / math.factorial(power) for power in range(14))
 _ATANH_SERIES = tuple(2 / power for power in range(21, 0, -2))
 _MANTISSA_BITS = 52
 _EXPONENT_BIAS = 1023
@@ -23,9 +23,13 @@ def exp_nonpositive(x: float) -> float:
     """exp(x) for x <= 0, as 2**k * exp(r) with |r| <= log(2) / 2."""
     k = np.floor(x * (1 / _LOG_2) + 0.5)
     r = x - k * _LOG_2_HEAD - k * _LOG_2_TAIL
-    series = 0.0
-    for coefficient in _EXP_SERIES:
-        series = series * r + coefficient
+    # Estrin's scheme, whose parts do not wait for each other as Horner's steps do.
+    r2 = r * r
+    r4 = r2 * r2
+    low = (_EXP[2] + _EXP[3] * r) + r2 * (_EXP[4] + _EXP[5] * r)
+    middle = (_EXP[6] + _EXP[7] * r) + r2 * (_EXP[8] + _EXP[9] * r)
+    high = (_EXP[10] + _EXP[11] * r) + r2 * (_EXP[12] + _EXP[13] * r)
+    series = 1.0 + (r + r2 * (low + r4 * (middle + r4 * high)))
     # Adding 2**52 leaves the biased exponent in the low bits, ready to be shifted into place.
     biased = np.float64(k + (2.0**_MANTISSA_BITS + _EXPONENT_BIAS)).view(np.int64)
     power: float = np.int64(biased << _MANTISSA_BITS).view(np.float64)

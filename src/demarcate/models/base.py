@@ -12,9 +12,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from demarcate.arrays import Array, Floats, Mask
 from demarcate.data.blocks import Block
+from demarcate.data.column import as_categories, match_levels, recode
+from demarcate.data.labels import read_weights
 from demarcate.data.schema import Doubt, Reading
 from demarcate.data.table import Table
-from demarcate.data.training import Training, prepare
+from demarcate.data.training import Training, prepare, read_labels
 from demarcate.decision.rule import Rule
 from demarcate.display import Summary
 from demarcate.errors import DemarcateError, warn
@@ -123,6 +125,18 @@ class Classifier(ClassifierMixin, BaseEstimator, Generic[State]):  # type: ignor
         """Log odds of `classes_[1]`; with more classes, log probabilities up to a constant."""
         scores = self._shifted_scores(X)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The share of labelled rows that are predicted right. See `evaluate` for more."""
+        record, table = self._record, Table(X)
+        _, labels = read_labels(table, record.target if y is None else y, None)
+        weights = read_weights(table, sample_weight) * ~labels.gaps()
+        if not weights.any():
+            raise DemarcateError("The table has no labelled rows to score.")
+        found = as_categories(labels)
+        actual = recode(found.codes, match_levels(found.levels, record.classes.labels))
+        right = actual == record.rule.decide(self._tabulate(table, self._beliefs))
+        return float(np.average(right, weights=weights))
 
     def score_table(self, X: Any) -> pl.DataFrame:
         """One row for each row of X: `predicted`, `p_<class>` for each class, and `flags`.

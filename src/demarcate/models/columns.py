@@ -25,6 +25,8 @@ def selection_notes(selection: Selection, layout: Layout) -> list[str]:
     ]
     if rest := redundant[_MOST_NOTES:]:
         notes.append(f"Also left out as redundant: {listing((names[j] for j, _ in rest), 30)}.")
+    if any("^" in names[column] for column, _ in redundant):
+        notes.append("Powers of a column far from 0 are nearly alike. poly() keeps them apart.")
     if len(selection.constant):
         notes.append(
             f"Left out as constant: {listing((names[j] for j in selection.constant), 30)}."

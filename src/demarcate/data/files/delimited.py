@@ -17,6 +17,7 @@ _SEPARATORS = "\t;|,"  # the comma comes last, because decimal commas are as reg
 _QUOTED = re.compile(r"""(?<![^\t;|, \n])"(?:[^"]|"")*"|['"]""")
 _HEAD_LINES = 200
 _SNIFFED_LINES = 40
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference
 
 
 def read_cells(
@@ -43,7 +44,9 @@ def _decode(data: bytes, encoding: str | None) -> str:
             return data.decode(encoding)
         except (LookupError, UnicodeError) as error:
             raise DemarcateError(f"{error}. Give another encoding.") from error
-    best = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    # Its measure of mess is made for prose, and counts a table's currency signs against UTF-8.
+    readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1)
+    best = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
     if best is None:
         raise DemarcateError("it is not UTF-8, UTF-16 or Windows-1252 text. Give its encoding.")
     return str(best)
