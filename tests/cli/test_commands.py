@@ -19,6 +19,7 @@ from typer.testing import CliRunner
 
 import demarcate as dm
 from demarcate.cli.app import app
+from demarcate.models.registry import CLASSIFIERS
 
 ROWS = [("a", "bad")] * 10 + [("a", "good")] * 30 + [("b", "bad")] * 30 + [("b", "good")] * 20
 SLOPE = log((30 / 20) / (10 / 30))
@@ -267,3 +268,29 @@ def test_a_closed_pipe_is_quiet():
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert process.stderr.read() == b""
+
+
+@pytest.mark.parametrize("method", CLASSIFIERS)
+def test_every_method_goes_from_file_to_scores(method, iris):
+    iris.write_csv("iris.csv")
+    assert (
+        as_json(f"fit iris.csv --target Species --method {method} --save i.dmc")["method"] == method
+    )
+    expected = CLASSIFIERS[method]().fit(iris, "Species").predict(iris)
+    assert [row["predicted"] for row in printed_rows("predict i.dmc iris.csv")] == expected.tolist()
+    accuracy = as_json("evaluate i.dmc iris.csv")["metrics"]["accuracy"]
+    assert accuracy == pytest.approx((expected == iris["Species"].to_numpy()).mean())
+    assert "setosa" in run("show i.dmc").stdout
+
+
+def test_one_columns_density_can_be_set(iris):
+    iris.write_csv("iris.csv")
+    found = as_json(
+        "fit iris.csv --target Species --method naive-bayes --set densities.Sepal.Width=kernel"
+    )
+    assert [row["density"] for row in found["densities"]] == [
+        "gaussian",
+        "kernel",
+        "gaussian",
+        "gaussian",
+    ]

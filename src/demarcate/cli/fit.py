@@ -101,6 +101,12 @@ def _read_settings(entries: list[str], names: list[str]) -> dict[str, Any]:
         name, sign, text = entry.partition("=")
         if not sign:
             raise DemarcateError(f"Write --set as in --set {known[0]}=VALUE, not {entry!r}.")
+        setting, _, column = name.partition(".")
+        if setting == "densities" and setting in known and column:
+            if not isinstance(found.setdefault(setting, {}), dict):
+                raise DemarcateError("Set densities for all columns or by column, not both.")
+            found[setting][column] = text
+            continue
         if name not in known:
             raise not_found("setting", name, known)
         found[name] = text if name == "reference" else _setting(text)  # a class may be called 01

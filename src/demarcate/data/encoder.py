@@ -1,5 +1,6 @@
 """The stored recipe that turns a table into a design matrix."""
 
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,6 +15,7 @@ from demarcate.data.layout import Layout, Piece
 from demarcate.data.profile import Profile, column_ranges
 from demarcate.data.schema import Doubt, Reading, Schema
 from demarcate.kernels.dummies import append_entries, count_entries
+from demarcate.kernels.entries import scaled_entries
 from demarcate.kernels.pool import for_each
 from demarcate.kernels.tiles import LARGEST
 from demarcate.storage.records import require
@@ -37,7 +39,7 @@ class Encoder:
         count = self.schema.n_numbers + len(self.factors)
         require(
             len(self.profile.mean) == self.schema.n_numbers
-            and all(0 <= factor < count for term in self.terms for factor in term)
+            and set(itertools.chain.from_iterable(self.terms)) <= set(range(count))
             and all(set(factor.columns) <= self._names_for(factor) for factor in self.factors)
             and len(self.product_profile.mean) == len(self.layout.products),
             "the list of terms",
@@ -84,11 +86,7 @@ class Encoder:
         layout, rows = self.layout, np.arange(reading.table.n_rows) if rows is None else rows
         if self.keeps_sparse:
             matrix = reading.sparse
-            values = self._scaling[1].take(matrix.indices)
-            with np.errstate(over="ignore"):
-                values *= matrix.data
-            if not trusted:
-                np.clip(values, -LARGEST, LARGEST, out=values)
+            values = scaled_entries(matrix.indices, matrix.data, self._scaling[1])
             scaled = sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
             return Block.of(DenseColumns.of([]), np.empty((2, 0)), scaled, rows, trusted)
         every = reading.dense()

@@ -8,6 +8,7 @@ intercept, the plain columns, the gap indicators, the other dense columns, and t
 import functools
 import itertools
 import math
+import operator
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -50,9 +51,11 @@ class Layout:
     ) -> None:
         self.schema, self.profile, self.terms = schema, profile, terms
         self.factors = dict(enumerate(factors, start=schema.n_numbers))
-        is_plain = [len(term) == 1 and term[0] < schema.n_numbers for term in terms]
-        self._plain_terms = np.flatnonzero(is_plain)
-        self.plain = np.array([term[0] for term in itertools.compress(terms, is_plain)], np.int64)
+        first = np.fromiter(map(operator.itemgetter(0), terms), np.int64, len(terms))
+        is_plain = (np.fromiter(map(len, terms), np.int64, len(terms)) == 1) & (
+            first < schema.n_numbers
+        )
+        self._plain_terms, self.plain = np.flatnonzero(is_plain), first[is_plain]
         self.gaps = np.flatnonzero(profile.has_gaps)
         built = np.flatnonzero(np.logical_not(is_plain)).tolist()
         self._require_few_columns(built)
@@ -168,8 +171,7 @@ class Layout:
 
         `centres` and `factors` are the last standardising step of every column.
         """
-        lines, places = [*range(self._first_built)], [*range(self._first_built)]
-        values = [1.0] * self._first_built
+        lines, places, values = list[int](), list[int](), list[float]()
         for place, (piece, levels) in enumerate(self._built, start=self._first_built):
             steps = [self.standardising(piece, atom) for atom in piece.numbers]
             size = math.prod(factor or 1.0 for *_, factor in steps)
@@ -184,7 +186,8 @@ class Layout:
                     values.append(share * size)
         shape, every = (self.width, self.width), np.arange(self.width)
         shifts = sparse.csr_array((centres, (np.zeros_like(every), every)), shape)
-        expansion = sparse.csr_array((values, (lines, places)), shape) - shifts
+        as_they_are = sparse.diags_array(np.where(every < self._first_built, 1.0, 0.0))
+        expansion = sparse.csr_array((values, (lines, places)), shape) + as_they_are - shifts
         # A constant column is 0 in Z whatever its factor, so 1 keeps U invertible.
         return expansion @ sparse.diags_array(np.where(factors == 0, 1.0, factors))
 

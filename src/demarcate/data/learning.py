@@ -116,12 +116,12 @@ def learn_encoder(
         else:
             factors.append(Derived.learn(call, reading, rows, weights, notes))
     if terms is None:
-        numbered: list[tuple[int, ...]] = [(source,) for source in range(schema.n_numbers)]
+        numbered: list[tuple[int, ...]] = list(zip(range(schema.n_numbers)))
     else:
         numbered = [tuple(numbers[call] for call in term) for term in terms]
-    product_profile = _profile_products(
-        Layout(schema, profile, factors, numbered), reading, rows, weights
-    )
+    # Only a formula or a category builds columns, and wide tables are spared a second layout.
+    built = Layout(schema, profile, factors, numbered if terms else [])
+    product_profile = _profile_products(built, reading, rows, weights)
     return Encoder(schema, profile, factors, numbered, product_profile, keeps_sparse)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from demarcate.arrays import Floats, Indices, Mask
 from demarcate.data.blocks import Block, DenseColumns, RowBlocks, cut, identity_scaling
 from demarcate.errors import DemarcateError
+from demarcate.kernels.entries import entry_ranges
 from demarcate.kernels.pool import ordered_map
 from demarcate.kernels.profile import (
     GAPS,
@@ -65,10 +66,7 @@ class Profile:
     @classmethod
     def measure_sparse(cls, matrix: Any, names: Sequence[str]) -> Self:
         """Sparse columns are not centred, which would fill them, and are scaled by their peak."""
-        low, high = np.zeros((2, matrix.shape[1]))
-        if matrix.data.min(initial=0) < 0:
-            np.minimum.at(low, matrix.indices, matrix.data)
-        np.maximum.at(high, matrix.indices, matrix.data)
+        low, high = entry_ranges(matrix.indices, matrix.data, matrix.shape[1])
         peak = np.maximum(high, -low)
         _require_moderate(peak, names)
         return cls(np.zeros_like(peak), peak, low, high, np.zeros(len(peak), bool))

@@ -47,7 +47,7 @@ def linear_equation(
 
 def constant_notes(kept: Indices, layout: Layout) -> list[str]:
     """The same where only constant columns are left out."""
-    constant = np.setdiff1d(np.arange(1, layout.width), kept)
+    constant = np.setdiff1d(np.arange(1, layout.width), kept, assume_unique=True)
     return selection_notes(Selection(kept, constant, {}), layout)
 
 

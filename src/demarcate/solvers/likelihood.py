@@ -57,15 +57,17 @@ class Likelihood:
     def coefficients(self, x: Floats) -> Floats:
         """The unknowns as (classes, columns), with zeros for the last class and dropped columns."""
         full = np.zeros((self.free + 1, self.blocks.width))
-        full[:-1, self.kept if len(self.kept) < self.blocks.width else slice(None)] = x.reshape(
-            self.free, -1
-        )
+        full[:-1, self._columns] = x.reshape(self.free, -1)
         return full
 
     def evaluate(self, x: Floats, *, with_hessian: bool = False) -> Point:
         value, gradient, pairs = loss_sums(self.blocks, self.coefficients(x)[:-1], with_hessian)
         hessian = assemble(pairs, self.kept) if with_hessian else None
-        return Point(x, value, gradient.take(self.kept, axis=1).ravel(), hessian)
+        return Point(x, value, gradient[:, self._columns].ravel(), hessian)
+
+    @property
+    def _columns(self) -> Indices | slice:
+        return self.kept if len(self.kept) < self.blocks.width else slice(None)
 
     def row_covariances(self, covariance: Floats) -> "ScoreCovariances":
         return ScoreCovariances(covariance, self.kept, self.blocks.width)
@@ -175,7 +177,11 @@ def loss_sums(blocks: RowBlocks, coefficients: Floats, with_hessian: bool) -> Su
         return value, gradient, pairs
 
     def merge(first: Sums, second: Sums) -> Sums:
-        return first[0] + second[0], first[1] + second[1], np.add(first[2], second[2], out=first[2])
+        return (
+            first[0] + second[0],
+            np.add(first[1], second[1], out=first[1]),
+            np.add(first[2], second[2], out=first[2]),
+        )
 
     return blocks.reduce(of_block, merge, effort=(3 + free + n_pairs * blocks.dense_width / 25) / 4)
 

@@ -83,7 +83,9 @@ class PenalisedProblem:
                 x, hessian = x if x[1:].any() else pilot.x, pilot.hessian
             x = require_converged(minimise(ridge, x, tolerance_for(self.blocks), hessian)).x
         else:
-            x, converged = descend(ridge, ridge.evaluate(x), self._standardised, tolerance, 20_000)
+            # The longest of thousands of steps overstates what is left of the objective.
+            point, enough = ridge.evaluate(x), 10 * tolerance
+            x, converged = descend(ridge, point, self._standardised, enough, 20_000)
             if not converged:
                 raise _stalled("l2")
         coefficients = likelihood.coefficients(x)

@@ -81,7 +81,7 @@ class Fitted:
     def shown(self) -> Indices:
         """The kept columns, in the order of their terms."""
         order = self.record.encoder.layout.display_order
-        return order[np.isin(order, self.state.kept)]
+        return order[np.isin(order, self.state.kept, kind="table")]
 
     @cached_property
     def scores(self) -> Floats:
