@@ -6,7 +6,7 @@ import platform
 import sys
 from importlib import metadata
 
-from benchmarks.harness import OURS, measure
+from benchmarks.harness import OURS, PATIENCE_SECONDS, measure
 from benchmarks.rows import ROWS
 
 _PACKAGES = (OURS, "numpy", "numba", "scikit-learn", "scikit-learn-intelex", "glum", "statsmodels")
@@ -17,9 +17,16 @@ def run_row(name: str, scale: float, repeats: int, only_ours: bool) -> bool:
     print(f"\n{name}: {row.title}")
     for contender in [OURS] if only_ours else row.contenders:
         try:
-            results[contender] = measure(name, contender, scale, repeats)
+            if result := measure(name, contender, scale, repeats):
+                results[contender] = result
+            else:
+                print(
+                    f"  {contender}: did not finish within {PATIENCE_SECONDS * max(scale, 1):g} s"
+                )
         except ImportError as error:
             print(f"  {contender}: skipped ({error})")
+    if OURS not in results:
+        return False
     ours, best = results[OURS], min(result.error for result in results.values())
     excess = {who: (result.error - best) / abs(best) for who, result in results.items()}
     print(f"  {'':36}{'seconds':>10}{'ratio':>8}{'extra MB':>10}{'error':>16}{'above best':>12}")

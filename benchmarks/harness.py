@@ -1,17 +1,20 @@
 """Time one contender on one row, in a process of its own."""
 
 import multiprocessing
+import os
 import threading
 import time
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from typing import Any
 
 import psutil
 
 OURS = "demarcate"
+PATIENCE_SECONDS = 30  # for one run at full scale
 _ENOUGH_SECONDS = 8
 
 
@@ -36,10 +39,16 @@ class Measurement:
     memory_bound: float | None
 
 
-def measure(name: str, contender: str, scale: float, repeats: int) -> Measurement:
-    """A fresh process keeps one library's threads and freed memory from touching another's."""
+def measure(name: str, contender: str, scale: float, repeats: int) -> Measurement | None:
+    """None for a contender that was stopped as too slow.
+
+    A fresh process keeps one library's threads and freed memory from touching another's.
+    """
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_measure_here, name, contender, scale, repeats).result()
+        try:
+            return pool.submit(_measure_here, name, contender, scale, repeats).result()
+        except BrokenProcessPool:
+            return None
 
 
 def _measure_here(name: str, contender: str, scale: float, repeats: int) -> Measurement:
@@ -50,8 +59,12 @@ def _measure_here(name: str, contender: str, scale: float, repeats: int) -> Meas
     run = row.contenders[contender]
     run(row.make(scale / 20))  # imports and compilation
     data = row.make(scale)
+    alarm = threading.Timer(PATIENCE_SECONDS * max(scale, 1), os._exit, [1])
+    alarm.daemon = True
+    alarm.start()
     start = time.perf_counter()
     answer, extra_bytes = _with_peak_memory(lambda: run(data))
+    alarm.cancel()
     times = [time.perf_counter() - start]
     while len(times) <= repeats and sum(times) < _ENOUGH_SECONDS:
         start = time.perf_counter()
