@@ -23,6 +23,7 @@ from demarcate.kernels.tiles import ADDRESS, INDICATOR, SINGLE, STRIDE, TILE, Co
 
 Statistic = TypeVar("Statistic")
 
+MAX_MATRIX_CELLS = 200_000_000  # in any dense matrix that a fit has to build
 _BLOCK_CELLS = 2**21
 _FEWEST_ROWS = 2 * TILE
 _NO_SPARSE = (np.empty(0, np.int64), np.empty(0, np.int32), np.empty(0))

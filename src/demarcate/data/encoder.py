@@ -89,7 +89,7 @@ class Encoder:
             values = scaled_entries(matrix.indices, matrix.data, self._scaling[1])
             scaled = sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
             return Block.of(DenseColumns.of([]), np.empty((2, 0)), scaled, rows, trusted)
-        every = reading.dense()
+        every = reading.dense
         if self._is_plain:
             return Block.of(every, self._scaling, None, rows, trusted)
         values_of = TermValues(layout, reading)
@@ -123,7 +123,7 @@ class Encoder:
             far = (matrix.data < lows[matrix.indices]) | (matrix.data > highs[matrix.indices])
             suspects = np.unique(matrix.indices[far])
         else:
-            least, greatest = column_ranges(reading.dense(), reading.table.n_rows)
+            least, greatest = column_ranges(reading.dense, reading.table.n_rows)
             suspects = np.flatnonzero((least < lows) | (greatest > highs))
         doubts = []
         for source in suspects:

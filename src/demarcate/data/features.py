@@ -52,6 +52,6 @@ class Features:
         for factor in self.categories:
             codes = factor.codes(reading)
             built.append(np.where(codes < len(factor.levels), codes.astype(np.float32), np.nan))
-        dense = reading.dense().select(self.encoder.layout.plain) + DenseColumns.of(built)
+        dense = reading.dense.select(self.encoder.layout.plain) + DenseColumns.of(built)
         scaling = identity_scaling(len(self.names)) if scaling is None else scaling
         return Block.of(dense, scaling, None, rows, False)

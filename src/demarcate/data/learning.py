@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from demarcate.arrays import Floats, Indices
-from demarcate.data.blocks import DenseColumns
+from demarcate.data.blocks import MAX_MATRIX_CELLS, DenseColumns
 from demarcate.data.column import Numbers
 from demarcate.data.encoder import Encoder, TermValues
 from demarcate.data.expressions import column_names
@@ -17,8 +17,6 @@ from demarcate.data.profile import InfiniteValueError, Profile
 from demarcate.data.schema import Kind, Reading, Schema
 from demarcate.data.table import Table
 from demarcate.errors import DemarcateError, listing
-
-_MOST_FILLED_CELLS = 200_000_000
 
 
 def plan_terms(
@@ -100,7 +98,7 @@ def learn_encoder(
         )
     else:
         try:
-            profile = Profile.measure(reading.dense(), rows, weights, names)
+            profile = Profile.measure(reading.dense, rows, weights, names)
         except InfiniteValueError:
             reading.refuse_infinities(range(schema.n_numbers), rows)
             raise
@@ -133,7 +131,7 @@ def _needs_centring(reading: Reading) -> bool:
     values = some[:, full].toarray()
     ranges = np.ptp(values, axis=0)
     narrow = full[(ranges > 0) & (ranges < np.abs(values[0]) / 10)]
-    if len(narrow) and np.prod(matrix.shape) > _MOST_FILLED_CELLS:
+    if len(narrow) and np.prod(matrix.shape) > MAX_MATRIX_CELLS:
         raise DemarcateError(
             f"Column {reading.schema.names[narrow[0]]!r} is far from 0 for its spread, and a "
             "sparse matrix this large cannot be centred. Subtract its mean first."

@@ -109,6 +109,7 @@ class Reading:
     def named_numbers(self, name: str) -> Floats:
         return self.numbers(self.schema.place[name]).astype(np.float64, copy=False)
 
+    @cached_property
     def dense(self) -> DenseColumns:
         """Every column that is read as numbers."""
         count, matrix = self.schema.n_numbers, self.table.matrix

@@ -9,7 +9,7 @@ import polars as pl
 from demarcate.arrays import Codes, Floats
 from demarcate.data.labels import read_weights
 from demarcate.data.table import Table
-from demarcate.data.training import read_labels, usable_rows
+from demarcate.data.training import usable_rows
 from demarcate.display import Fact, Section, Summary, json_ready
 from demarcate.errors import DemarcateError, listing, warn
 from demarcate.evaluation.confusion import Confusion, Rates, class_rates, overall_rates
@@ -92,7 +92,7 @@ def evaluate(
     if not isinstance(model, Classifier):
         raise DemarcateError(f"evaluate takes a demarcate model, not {type(model).__name__}.")
     record, table, notes = model._record, Table(X), list[str]()
-    _, labels = read_labels(table, record.target if y is None else y, None)
+    labels = record.labels_in(table, y)
     weights = read_weights(table, sample_weight)
     rows = usable_rows(labels, weights, notes)
     if not len(rows):

@@ -16,7 +16,7 @@ from demarcate.data.column import as_categories, match_levels, recode
 from demarcate.data.labels import read_weights
 from demarcate.data.schema import Doubt, Reading
 from demarcate.data.table import Table
-from demarcate.data.training import Training, prepare, read_labels
+from demarcate.data.training import Training, prepare
 from demarcate.decision.rule import Rule
 from demarcate.display import Summary
 from demarcate.errors import DemarcateError, warn
@@ -122,14 +122,17 @@ class Classifier(ClassifierMixin, BaseEstimator, Generic[State]):  # type: ignor
         return record.classes.array.take(record.rule.decide(self._tabulate(X, self._beliefs)))
 
     def decision_function(self, X: Any) -> Floats:
-        """Log odds of `classes_[1]`; with more classes, log probabilities up to a constant."""
+        """Each class's score or, with two classes, the second's less the first's.
+
+        Where the model gives probabilities, scores are their logs up to a constant.
+        """
         scores = self._shifted_scores(X)
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The share of labelled rows that are predicted right. See `evaluate` for more."""
         record, table = self._record, Table(X)
-        _, labels = read_labels(table, record.target if y is None else y, None)
+        labels = record.labels_in(table, y)
         weights = read_weights(table, sample_weight) * ~labels.gaps()
         if not weights.any():
             raise DemarcateError("The table has no labelled rows to score.")

@@ -34,6 +34,23 @@ def selection_notes(selection: Selection, layout: Layout) -> list[str]:
     return notes
 
 
+class LinearScores:
+    """scikit-learn's attributes for a classifier whose scores are linear in its terms."""
+
+    @property
+    def coef_(self) -> Floats:
+        """The slopes of `decision_function` in the user's units. Columns follow `terms_`."""
+        return self._equation()[1]
+
+    @property
+    def intercept_(self) -> Floats:
+        """The constants of `decision_function`, the priors included."""
+        return self._equation()[0]
+
+    def _equation(self) -> tuple[Floats, Floats]:
+        raise NotImplementedError
+
+
 def linear_equation(
     record: FitRecord, scores: Floats, shift: Floats | float
 ) -> tuple[Floats, Floats]:

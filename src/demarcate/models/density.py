@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, DensityMixin
 
 from demarcate.arrays import Floats
-from demarcate.data.blocks import Block, RowBlocks
+from demarcate.data.blocks import RowBlocks
 from demarcate.data.labels import read_weights
 from demarcate.data.learning import learn_encoder, plan_terms
 from demarcate.data.schema import Reading
@@ -66,7 +66,7 @@ class KernelDensity(DensityMixin, BaseEstimator):  # type: ignore[misc]
         reading = Reading.of_new(self._encoder.schema, _table(X), type(self).__name__)
         _refuse_gaps(reading)
         reading.refuse_infinities(range(self.n_features_in_))
-        blocks: list[Block] = self._encoder.encode(reading).split(1 + len(self._parzen.points) / 20)
+        blocks = self._encoder.encode(reading).split(self._parzen.effort)
         logs = np.hstack(list(ordered_map(self._parzen.log_densities, blocks)))[0]
         return np.asarray(logs - np.log(self._encoder.profile.spread).sum())
 

@@ -79,7 +79,7 @@ class KDE(Generative[Parzen]):
         return decode(encoder, rows + noise)
 
     def _scoring_effort(self) -> float:
-        return 1 + len(self._state.points) / 20
+        return self._state.effort
 
     def _check_state(self) -> None:
         columns = np.arange(self._record.encoder.layout.width)

@@ -13,7 +13,7 @@ from demarcate.decision.rule import Rule
 from demarcate.display import Section, Summary
 from demarcate.errors import DemarcateError
 from demarcate.models.base import Classifier
-from demarcate.models.columns import linear_equation
+from demarcate.models.columns import LinearScores, linear_equation
 from demarcate.models.gaussian.state import usable_columns
 from demarcate.models.record import FitRecord
 from demarcate.solvers.least_squares import indicator_regression
@@ -35,7 +35,7 @@ class LeastSquaresState:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class LeastSquares(Classifier[LeastSquaresState]):
+class LeastSquares(LinearScores, Classifier[LeastSquaresState]):
     """A baseline: the class with the largest fitted indicator wins.
 
     The fitted values are scores, not probabilities. They leave [0, 1], and with three classes or
@@ -60,20 +60,12 @@ class LeastSquares(Classifier[LeastSquaresState]):
             "or Logistic for probabilities."
         )
 
-    @property
-    def coef_(self) -> Floats:
-        """The slopes of `decision_function` in the user's units."""
-        return linear_equation(self._record, self._user_coefficients(), 0)[1]
+    def _shifted_scores(self, X: Any) -> Floats:
+        """The fitted indicators, in which the priors are already."""
+        return self._tabulate(X, self._beliefs)
 
-    @property
-    def intercept_(self) -> Floats:
-        """The constants of `decision_function`."""
-        return linear_equation(self._record, self._user_coefficients(), 0)[0]
-
-    def decision_function(self, X: Any) -> Floats:
-        """The fitted indicators. With two classes, the second's less the first's."""
-        scores = self._tabulate(X, self._beliefs)
-        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+    def _equation(self) -> tuple[Floats, Floats]:
+        return linear_equation(self._record, self._user_coefficients(), 0)
 
     def _estimate(self, training: Training) -> LeastSquaresState:
         moments = class_moments(training.blocks, "each")

@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from demarcate.data.column import Column
 from demarcate.data.encoder import Encoder
 from demarcate.data.labels import Classes
+from demarcate.data.table import Table
+from demarcate.data.training import read_labels
 from demarcate.decision.rule import Rule
 from demarcate.display import Fact, Section, Summary
 from demarcate.storage.records import require
@@ -28,6 +31,10 @@ class FitRecord:
 
     def __post_init__(self) -> None:
         require(len(self.classes) == len(self.rule.shares) > 1, "the number of classes")
+
+    def labels_in(self, table: Table, y: Any) -> Column:
+        """`y`, or without it the column that held the class in training."""
+        return read_labels(table, self.target if y is None else y, None)[1]
 
     def describe(self, title: str, method: str, formula: str | None) -> Summary:
         """The part of a summary that is the same for every method."""

@@ -10,11 +10,9 @@ from typing import Literal
 import numpy as np
 
 from demarcate.arrays import Floats, Mask
-from demarcate.data.blocks import Block, RowBlocks, mirror
+from demarcate.data.blocks import MAX_MATRIX_CELLS, Block, RowBlocks, mirror
 from demarcate.errors import DemarcateError
 from demarcate.kernels.moments import class_sums, column_sums
-
-MAX_MATRIX_CELLS = 200_000_000
 
 Scatter = Literal["each", "pooled", "none"]
 

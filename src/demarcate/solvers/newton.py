@@ -75,10 +75,10 @@ def minimise(
     for _ in range(_MOST_ROUNDS):
         point = objective.evaluate(x, with_hessian=True)
         assert point.hessian is not None
-        exact = factorise(point.hessian)
-        if (
-            solve := exact or (None if stop_when_flat else _damped(point.hessian, objective))
-        ) is None:
+        solve = exact = factorise(point.hessian)
+        if exact is None and not stop_when_flat:
+            solve = _damped(point.hessian, objective)
+        if solve is None:
             break
         step = -solve(point.gradient)
         length, gain = objective.length(step, x), -float(point.gradient @ step) / 2

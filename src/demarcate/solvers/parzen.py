@@ -109,6 +109,11 @@ class Parzen:
             found.append((chunks.copy(), np.pad(self.weights[rows], (0, spare)).reshape(-1, CHUNK)))
         return found
 
+    @property
+    def effort(self) -> float:
+        """What scoring a row costs, compared with reading it."""
+        return 1 + len(self.points) / 20
+
     def log_densities(self, block: Block) -> Floats:
         """Of each class at each row (classes, rows), in the units of the design matrix."""
         queries = np.ascontiguousarray(block.to_array()[:, self.kept] / self.spreads)

@@ -14,7 +14,7 @@ from demarcate.data.decoding import decode
 from demarcate.data.training import Training
 from demarcate.display import Fact, Section, Summary
 from demarcate.errors import DemarcateError
-from demarcate.models.columns import in_user_units, linear_equation
+from demarcate.models.columns import LinearScores, in_user_units, linear_equation
 from demarcate.models.gaussian.boundary import Boundary, find_boundary
 from demarcate.models.gaussian.drawing import draw_rows
 from demarcate.models.gaussian.state import GaussianState, checked_share, fit_shape, means_section
@@ -109,7 +109,7 @@ class _Discriminant(Generative[GaussianState]):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class LDA(TransformerMixin, _Discriminant):  # type: ignore[misc]
+class LDA(TransformerMixin, LinearScores, _Discriminant):  # type: ignore[misc]
     """Linear discriminant analysis: normal classes with one covariance, pooled over N - K.
 
     Parameters
@@ -134,16 +134,6 @@ class LDA(TransformerMixin, _Discriminant):  # type: ignore[misc]
     def covariance_(self) -> Floats:
         """The pooled covariance (terms, terms) in the user's units."""
         return np.asarray(self._state.user_covariances(self._record.encoder)[0])
-
-    @property
-    def coef_(self) -> Floats:
-        """The slopes of `decision_function` in the user's units."""
-        return self._equation()[1]
-
-    @property
-    def intercept_(self) -> Floats:
-        """The constants of `decision_function`, the priors included."""
-        return self._equation()[0]
 
     @property
     def scalings_(self) -> Floats:

@@ -11,13 +11,13 @@ from demarcate.arrays import Floats
 from demarcate.data.blocks import Block
 from demarcate.data.labels import read_weights
 from demarcate.data.table import Table
-from demarcate.data.training import Training, read_labels, revisit
+from demarcate.data.training import Training, revisit
 from demarcate.decision.settings import is_number
 from demarcate.display import Fact, Section, Summary
 from demarcate.errors import DemarcateError, warn
 from demarcate.kernels.pool import single_threaded_blas
 from demarcate.models.base import Classifier
-from demarcate.models.columns import linear_equation
+from demarcate.models.columns import LinearScores, linear_equation
 from demarcate.models.logistic import coefficients, comparisons, description, effects, fitting
 from demarcate.models.logistic.diagnostics import diagnostics_table
 from demarcate.models.logistic.path import PenaltyPath, checked_penalty, penalty_grid
@@ -30,7 +30,7 @@ _PATH_TOLERANCE = 1e-6
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Logistic(Classifier[LogisticState]):
+class Logistic(LinearScores, Classifier[LogisticState]):
     """Logistic regression for two classes or more, by maximum likelihood unless told otherwise.
 
     Parameters
@@ -57,16 +57,6 @@ class Logistic(Classifier[LogisticState]):
 
     method: ClassVar[str] = "logistic"
     _state_type: ClassVar[type] = LogisticState
-
-    @property
-    def coef_(self) -> Floats:
-        """The slopes of `decision_function` in the user's units. Columns follow `terms_`."""
-        return self._equation()[1]
-
-    @property
-    def intercept_(self) -> Floats:
-        """The constants of `decision_function`, the priors included."""
-        return self._equation()[0]
 
     @property
     def deviance_(self) -> float:
@@ -346,7 +336,7 @@ class Logistic(Classifier[LogisticState]):
         training: Training | None = vars(self).get("_training")
         if data is not None:
             table = Table(data)
-            _, labels = read_labels(table, record.target if y is None else y, None)
+            labels = record.labels_in(table, y)
             if sample_weight is None and record.weights_column in table.names:
                 sample_weight = record.weights_column
             weights = read_weights(table, sample_weight)

@@ -9,7 +9,7 @@ import polars as pl
 from scipy import sparse
 
 from demarcate.arrays import Array, Floats
-from demarcate.data.blocks import Block
+from demarcate.data.blocks import MAX_MATRIX_CELLS, Block
 from demarcate.data.features import Features
 from demarcate.data.schema import Reading
 from demarcate.data.training import Training, prepare
@@ -20,7 +20,6 @@ from demarcate.models.generative import Generative
 from demarcate.models.naive_bayes import choice
 from demarcate.models.naive_bayes.fitting import DenseFit, fit_sparse
 from demarcate.models.naive_bayes.state import NaiveBayesState, with_presence
-from demarcate.solvers.moments import MAX_MATRIX_CELLS
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
